@@ -24,8 +24,8 @@ from ebbing.erasure.selector import Choices, Selector, SelectorKind
 from ebbing.model.moments import system_clock
 from ebbing.service.erasure import preview_erasure
 from ebbing.signing.vault import ThrowawayVault, existing_vault
-from ebbing.storage.sql import Session
 from ebbing.storage.sqlite.database import SqliteDatabase
+from ebbing.storage.sqlite.session import SqliteSession
 from ebbing.storage.tables import Tables
 
 COUNT, PERSON = 300, "Ana Ruiz"
@@ -72,7 +72,7 @@ def bare_scrub(engine, numbers, times):
     with closing(sqlite3.connect(engine.path, isolation_level=None)) as connection:
         connection.execute("PRAGMA secure_delete = ON")
         connection.execute("BEGIN")
-        Tables(Session(connection)).memories.delete(numbers)
+        Tables(SqliteSession(connection)).memories.delete(numbers)
         connection.execute("COMMIT")
         with timed(times):
             connection.execute("INSERT INTO search (search) VALUES ('optimize')")

@@ -17,7 +17,7 @@ from ebbing.model.records import Event
 from ebbing.model.words import IndexEntry
 from ebbing.signing.audit_chain import label_mac
 from ebbing.signing.digests import digest
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 from ebbing.storage.stubs import Stub
 
 _REMOVED = "is missing: it was removed without a signed erasure"
@@ -35,7 +35,7 @@ def _problems_among(tx: ReadTransaction, batch: Sequence[int], erased: set[int])
     tables = tx.tables
     records = tables.memories.load(batch)
     faults = record_faults(tx, records)
-    indexed = tables.memories.index_entries(batch)
+    indexed = tables.text_index.entries(batch)
     newest = tables.events.newest("memory", batch)
     for record in records:
         fault = "was erased and has been put back" if record.id in erased else faults.get(record.number)
@@ -60,7 +60,7 @@ def table_problems(tx: ReadTransaction) -> Iterator[Problem]:
     for table, number in tables.memories.stray_rows():
         if number not in missing:
             yield Problem("row", f"{number} of {table}", "belongs to no memory")
-    if not tables.search.index_matches_text():
+    if not tables.text_index.is_consistent():
         yield Problem("table", "search", "has an index that differs from its text, so recall may miss memories")
     yield from _label_problems(tx)
 

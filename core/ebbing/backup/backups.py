@@ -121,7 +121,7 @@ def note_export(
             "path": str(path.absolute()).encode(errors="replace").decode(),
             "at": tx.now,
             "scope": None if scope is None else tx.tables.labels.find(scope) or 0,
-            "newest": tx.tables.next_number("memories") - 1,
+            "newest": tx.tables.memories.next_number() - 1,
             **({"erasures": erasures} if erasures else {}),
         }
         save_paper(tx, Action.EXPORTED, EXPORT, body, reviewer if tx.may(Action.EXPORTED) else None)

@@ -189,7 +189,7 @@ def _merge_ledgers(source: Engine, live: Engine | None) -> None:
 def _reserve_record_numbers(live: Engine, copy: Engine) -> None:
     """Or a replayed hold would take the number of a request that is carried over."""
     with suppress(StoreFileError), live.browse() as tx, copy.write() as copy_tx:
-        copy_tx.tables.reserve_numbers("papers", tx.tables.next_number("papers") - 1)
+        copy_tx.tables.signed_records.reserve_numbers(tx.tables.signed_records.next_number() - 1)
 
 
 def _carry_records_over(live: Engine, copy: Engine, reviewer: str) -> None:
@@ -216,7 +216,7 @@ def _carry_records_over(live: Engine, copy: Engine, reviewer: str) -> None:
             if (carried := replace(request, number=number, erasure=erasure)) != old.get(request.reference):
                 save_request(copy_tx, carried, reviewer)
         known = {(export["path"], export["at"]) for export in bodies(copy_tx, EXPORT).values()}
-        newest = copy_tx.tables.next_number("memories") - 1
+        newest = copy_tx.tables.memories.next_number() - 1
         for export in (export for export in exports.values() if (export["path"], export["at"]) not in known):
             save_paper(copy_tx, Action.EXPORTED, EXPORT, {**export, "newest": min(export["newest"], newest)}, reviewer)
         # The store's merges and splits take the place of the backup's, in their order.

@@ -15,7 +15,7 @@ from ebbing.model.moments import DAY, NEVER, SECOND, Moment, MovingClock, system
 from ebbing.model.progress import Progress, no_progress
 from ebbing.policy.parser import policy_text
 from ebbing.review.store_decisions import set_policy
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 from ebbing_resources import read_text
 
 DEFAULT_MEMORIES = 2_000

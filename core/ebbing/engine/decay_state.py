@@ -50,7 +50,7 @@ def signed_histories(tx: ReadTransaction, records: Sequence[Record]) -> tuple[tu
         return (), set()
     importance = bounded_importance([record.importance for record in records])
     genuine, tampered, counts = [], set(), Counter[tuple[int, int]]()
-    for event in tx.tables.arrays.events_about(places, (*MOVES_STRENGTH, Action.WRITTEN)):
+    for event in tx.tables.events.about(places, (*MOVES_STRENGTH, Action.WRITTEN)):
         if tx.keys and not is_genuine(tx, event):
             tampered.add(event.memory)
             continue

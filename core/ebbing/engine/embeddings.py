@@ -14,12 +14,13 @@ from ebbing import forks
 from ebbing.embedding import minilm
 from ebbing.embedding.background import BackgroundThread
 from ebbing.embedding.embedder import Embedder, EmbeddingError, Vectors
+from ebbing.model.columns import Ints
 from ebbing.model.display import memories_counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Progress
 from ebbing.model.records import Head
+from ebbing.storage.batches import batches
 from ebbing.storage.database import Database
-from ebbing.storage.sql import Numbers, batches
 from ebbing.storage.tables import Tables
 from ebbing.storage.vectors import VectorModel
 
@@ -44,7 +45,7 @@ class EmbeddingStatus:
 
 @dataclass
 class _Backlog:
-    numbers: Numbers
+    numbers: Ints
     head: Head  # when they were listed
     newest_vector: int  # as far as this thread knows; a higher one means that another has been embedding too
     done: int = 0

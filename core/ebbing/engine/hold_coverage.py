@@ -102,7 +102,7 @@ def aims(tx: ReadTransaction) -> Mapping[int, HoldTarget]:
 
 def save_aim(tx: WriteTransaction, aim: HoldTarget, seq: int = 0) -> dict[str, object]:
     """In place of that of the order `seq`. Returns what the decision must say to sign it."""
-    number = tx.chain.aims[seq][0] if seq in tx.chain.aims else tx.tables.next_number("papers")
+    number = tx.chain.aims[seq][0] if seq in tx.chain.aims else tx.tables.signed_records.next_number()
     paper = SignedRecord(number, _AIM, new_salt(), canonical_json(asdict(aim)))
     tx.tables.signed_records.save(paper)
     return {"paper": number, "digest": paper_digest(*paper).hex()}

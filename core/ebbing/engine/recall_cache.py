@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from ebbing.embedding.embedder import Vectors, dots, inverse_norms
 from ebbing.engine.embeddings import Embeddings
 from ebbing.model.records import Head
-from ebbing.storage import search
 from ebbing.storage.database import Database
 from ebbing.storage.tables import Tables
+from ebbing.storage.text_index import SearchColumn
 
 NO_ROW = -1
 _FETCHED = ("number", "kind", "trusted", "created", "length", "has_fields", "revision")
@@ -25,7 +25,7 @@ _TYPES: dict[str, Any] = {
     **dict.fromkeys(("trusted", "has_fields", "present", "embedded"), np.bool_),
     **dict.fromkeys(("length", "inverse_norm"), np.float32),
 }
-_BATCH = 5_000
+_FEW_CHANGES = 5_000  # always worth following
 _COMMON_FROM, _COMMON_WORDS = 200, 4_096
 
 
@@ -71,25 +71,24 @@ class ScopeArrays:
     def update(self, tables: Tables, head: Head) -> None:
         """Follow the events up to `head`, which must come after this catalogue's own."""
         since, self.head = self.head, None  # so that an update that fails halfway is not built upon
-        changed = tables.search.changed_after(since.seq, max(self._size // 2, _BATCH)) if since else None
+        changed = tables.events.memories_changed_after(since.seq, max(self._size // 2, _FEW_CHANGES)) if since else None
         if changed is None or not self._follow(tables, changed):
             self.clear()
-            outlines = tables.search.outlines(self.scope)
-            while batch := outlines.fetchmany(_BATCH):
+            for batch in tables.text_index.outlines(self.scope):
                 self._append(batch)
         self.head = head
 
-    def holding(self, tables: Tables, word: str, place: search.SearchColumn) -> NDArray[np.int32]:
+    def holding(self, tables: Tables, word: str, place: SearchColumn) -> NDArray[np.int32]:
         """The rows that have the word, blank ones perhaps among them. Those of common words are kept."""
         key = hash((word, place))
         rows, searched = self._common.pop(key, (np.zeros(0, np.int32), 0))
         common = bool(searched)
         if searched < self._size:
             first, last = self["number"][[searched, -1]].tolist()
-            found = self.rows_of(tables.search.holding(word, place, first, last))
+            found = self.rows_of(tables.text_index.holding(word, place, first, last))
             rows = np.concatenate([rows, found[found != NO_ROW]], dtype=np.int32)
-        # FTS5 walks all of a word's memories whichever place is asked for.
-        common |= len(rows) >= _COMMON_FROM or hash((word, search.SearchColumn.ANYWHERE)) in self._common
+        # The index walks all of a word's memories whichever place is asked for.
+        common |= len(rows) >= _COMMON_FROM or hash((word, SearchColumn.ANYWHERE)) in self._common
         if common and (searched == self._size or tables.events.head() == self.head):
             self._common[key] = (rows, self._size)
             if len(self._common) > _COMMON_WORDS:
@@ -110,8 +109,7 @@ class ScopeArrays:
             self["embedded"][:] = False
         self._vectors = _with_room(self._vectors, self._size)
         if (newest := tables.vectors.newest()) > self._newest_vector:
-            saved = tables.vectors.of_scope(self.scope, model, size, self._newest_vector)
-            while batch := saved.fetchmany(_BATCH):
+            for batch in tables.vectors.of_scope(self.scope, model, size, self._newest_vector):
                 numbers, revisions, blobs = zip(*batch, strict=True)
                 rows = self.rows_of(np.array(numbers))
                 current = np.flatnonzero(rows != NO_ROW)
@@ -125,7 +123,7 @@ class ScopeArrays:
         """False if it is better to start again."""
         if not changed:
             return True
-        outlines = {outline[0]: outline for outline in tables.search.outlines(self.scope, changed)}
+        outlines = {row[0]: row for batch in tables.text_index.outlines(self.scope, changed) for row in batch}
         for number, row in zip(changed, self.rows_of(np.array(changed)).tolist(), strict=True):
             if row != NO_ROW and number in outlines:
                 *_, length, has_fields, revision, _ = outlines.pop(number)
@@ -211,7 +209,7 @@ class RecallCache:
 
     def purge(self, tables: Tables) -> None:
         """After an erasure or sweep by any process, let go of every vector: also of scopes that nobody asks about."""
-        if (deletions := tables.recalls.last_deletion().seq) != self._deletions:
+        if (deletions := tables.events.last_deletion().seq) != self._deletions:
             with self._lock:
                 self._catalogues.clear()
                 self._deletions = deletions

@@ -29,7 +29,7 @@ def save_paper(
 ) -> int:
     """Without a reviewer, only the write key signs it."""
     # A new salt each time, or the old digests could be used to test guesses at a name that has been removed.
-    paper = SignedRecord(number or tx.tables.next_number("papers"), kind, new_salt(), canonical_json(body))
+    paper = SignedRecord(number or tx.tables.signed_records.next_number(), kind, new_salt(), canonical_json(body))
     tx.tables.signed_records.save(paper)
     if reviewer is None:
         tx.log(action, value=float(paper.number), digest=paper_digest(*paper))
@@ -55,7 +55,7 @@ def bodies(tx: ReadTransaction, kind: str) -> dict[int, dict[str, Any]]:
 
 
 def paper_faults(tx: ReadTransaction) -> dict[int, str]:
-    unsigned = tx.tables.events.of_papers()
+    unsigned = tx.tables.events.of_signed_records()
     unchecked = tx.chain.reviewers is None
     logged = {int(e.value): e.digest.hex() for e in unsigned if unchecked or is_genuine(tx, e)}
     details = (stored_object(d.detail) for d in tx.chain.about_store() if d.action in (*_ACTIONS, *ORDERS))

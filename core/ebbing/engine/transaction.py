@@ -1,29 +1,31 @@
 """One consistent view of the store, and the signed ways of changing it."""
 
+import os
+import struct
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from ebbing.engine.bulk import Bulk
 from ebbing.engine.marks import marks_of
 from ebbing.engine.recall_cache import RecallCache
 from ebbing.model.enums import Action, Integrity
 from ebbing.model.errors import KeysUnavailableError, UnknownMemoryError
-from ebbing.model.ids import new_id, parse_id
+from ebbing.model.ids import id_from, new_id, parse_id
 from ebbing.model.moments import Moment
-from ebbing.model.records import Decision, Head, Note, Record, canonical_json
+from ebbing.model.records import Decision, Event, Head, Note, Record, canonical_json
 from ebbing.policy.parser import parse_policy
 from ebbing.policy.rules import Policy
 from ebbing.signing import review_chain
 from ebbing.signing.anchor import Heads
 from ebbing.signing.audit_chain import LINK_BYTES, event_mac, label_mac
-from ebbing.signing.digests import commitment, new_salt, note_digest, record_digest, text_digest
+from ebbing.signing.digests import SALT_BYTES, commitment, new_salt, note_digest, record_digest, text_digest
 from ebbing.signing.keys import Keys, review_key_id
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.signing.roles import Role, allows, in_order, roles_needed
 from ebbing.storage.tables import Tables
 
-_MOST_KEPT_AT_HAND = 10_000
+_MOST_CACHED = 10_000
+_ID_AND_SALT, _DRAWN_AT_ONCE = struct.Struct(f">Q{SALT_BYTES}s"), 250
 
 
 @dataclass
@@ -91,32 +93,20 @@ class ReadTransaction:
 class WriteTransaction(ReadTransaction):
     keys: Keys
     decided: bool = False
-    bulk: Bulk | None = None
     _head: tuple[int, bytes] | None = None
     _labels: dict[str, int] = field(default_factory=dict)
     _added: dict[int, Record] = field(default_factory=dict)  # by id, as they stand now
-
-    @property  # type: ignore[misc]
-    def tables(self) -> Tables:
-        """Whoever asks for it finds every row in place, also in bulk."""
-        if self.bulk and self.bulk.events:
-            self.bulk.save()
-        return self.unsaved_tables
-
-    @tables.setter
-    def tables(self, tables: Tables) -> None:
-        self.unsaved_tables = tables  # for questions that the waiting rows have no bearing on
+    _bulk: "_BulkCache | None" = None
 
     @contextmanager
     def in_bulk(self) -> Iterator[None]:
-        """For writing many memories. Inside, do not keep `tables` in a variable across a write."""
-        outer = self.bulk
-        self.bulk = bulk = outer or Bulk(self.tables)
+        """Makes writing many memories faster, and changes nothing else."""
+        outer, self._bulk = self._bulk, self._bulk or _BulkCache()
         try:
-            yield
+            with self.tables.buffered_inserts():
+                yield
         finally:
-            self.bulk = outer
-            bulk.save()
+            self._bulk = outer
 
     def record(self, memory_id: object, scope: str | None = None) -> Record:
         record = self._added.get(parse_id(memory_id))
@@ -125,13 +115,12 @@ class WriteTransaction(ReadTransaction):
     def has_just_signed(self, record: Record) -> bool:
         return self._added.get(record.id) is record
 
-    def next_memory_number(self) -> int:
-        if self.bulk and self.bulk.memories:
-            return self.bulk.memories[-1][0].number + 1
-        return self.tables.next_number("memories")
-
     def new_id_and_salt(self) -> tuple[int, bytes]:
-        return self.bulk.new_id_and_salt() if self.bulk else (new_id(), new_salt())
+        return self._bulk.new_id_and_salt() if self._bulk else (new_id(), new_salt())
+
+    def may_be_rejected(self, likeness: bytes) -> bool:
+        """False only if no rejected memory has this likeness. In bulk, that saves a query for each write."""
+        return self._bulk is None or likeness in self._bulk.rejected_likenesses(self)
 
     @property
     def heads(self) -> Heads | None:
@@ -141,7 +130,7 @@ class WriteTransaction(ReadTransaction):
     def label(self, text: str) -> int:
         number = self._labels.get(text) or self.tables.labels.find(text)
         if number is None:
-            number, key_id = self.tables.next_number("labels"), self.chain.write_keys[-1]
+            number, key_id = self.tables.labels.next_number(), self.chain.write_keys[-1]
             mac = label_mac(self.keys.write_key(key_id), number, text)
             self.tables.labels.insert(number, text, key_id, mac)
         self._labels[text] = number
@@ -165,39 +154,34 @@ class WriteTransaction(ReadTransaction):
         digest: bytes = b"",
     ) -> None:
         seq, link = self._head or self.tables.events.head()
-        key_id, code, link = self.chain.write_keys[-1], int(action), link[:LINK_BYTES]
-        event = (
-            seq + 1,
-            self.now,
-            code,
-            memory,
-            memory_id,
-            source,
-            decision,
-            actor,
-            marks,
-            value,
-            key_id,
-            digest,
-            link,
+        key_id = self.chain.write_keys[-1]
+        unsigned = Event(
+            seq=seq + 1,
+            at=self.now,
+            action=int(action),
+            memory=memory,
+            memory_id=memory_id,
+            source=source,
+            decision=decision,
+            actor=actor,
+            marks=marks,
+            value=value,
+            key=key_id,
+            digest=digest,
+            previous=link[:LINK_BYTES],
+            mac=b"",
         )
-        mac = event_mac(self.keys.write_key(key_id), (*event, b""))
-        if self.bulk:
-            self.bulk.events.append((*event, mac))
-        else:
-            self.tables.events.insert_all([(*event, mac)])
+        mac = event_mac(self.keys.write_key(key_id), unsigned)
+        self.tables.events.insert((*unsigned[:-1], mac))
         self._head = (seq + 1, mac)
         self._added.pop(memory_id, None)  # whatever changes a memory logs that
 
     def add(self, action: Action, record: Record, *, actor: str) -> None:
         """Store and sign a new memory."""
-        labelled = (record, self.label(record.scope), self.label(record.kind))
+        scope, kind = self.label(record.scope), self.label(record.kind)
         self.seal(action, record, actor=actor)
-        if self.bulk:
-            self.bulk.memories.append(labelled)
-        else:
-            self.tables.memories.insert_all([labelled])
-        if len(self._added) >= _MOST_KEPT_AT_HAND:
+        self.tables.memories.insert(record, scope, kind)
+        if len(self._added) >= _MOST_CACHED:
             self._added.clear()
         if not record.latest.pins:  # the source of a pin may have been tampered with earlier
             self._added[record.id] = record
@@ -271,8 +255,29 @@ class WriteTransaction(ReadTransaction):
         return decision
 
 
+class _BulkCache:
+    def __init__(self) -> None:
+        self._chain: ReviewChain | None = None
+        self._rejected: set[bytes] = set()
+        self._drawn: list[tuple[int, bytes]] = []
+
+    def new_id_and_salt(self) -> tuple[int, bytes]:
+        """Each request for random bytes would hand the interpreter to any waiting thread, so they come in lots."""
+        if not self._drawn:
+            self._drawn = list(_ID_AND_SALT.iter_unpack(os.urandom(_DRAWN_AT_ONCE * _ID_AND_SALT.size)))
+        bits, salt = self._drawn.pop()
+        return id_from(bits), salt
+
+    def rejected_likenesses(self, tx: ReadTransaction) -> set[bytes]:
+        if tx.chain is not self._chain:
+            verdicts = (Action.REJECTED, Action.RETIRED)
+            ids = {decision.memory_id for decision in tx.chain.genuine.values() if decision.action in verdicts}
+            self._chain, self._rejected = tx.chain, tx.tables.memories.likenesses_of(ids)
+        return self._rejected
+
+
 class UnsignedTransaction(ReadTransaction):
-    """A view of such a copy."""
+    """A view of a temporary copy of another product's store, whose signatures prove nothing."""
 
 
 def integrity_of(tx: ReadTransaction, *, genuine: bool) -> Integrity:

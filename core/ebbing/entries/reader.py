@@ -30,7 +30,7 @@ from ebbing.recall.ranking import MAX_HITS, rank
 from ebbing.recall.relevance import QueryVector, by_similarity, query_vector
 from ebbing.runs.run import current_run
 from ebbing.storage.recalls import RecallKind
-from ebbing.storage.search import SearchColumn
+from ebbing.storage.text_index import SearchColumn
 from ebbing.write.entry import ENVELOPE_FIELD, Entry, Path, entry_key, entry_of, folder_key, siblings_of
 
 Wanted = Callable[[Entry], bool]
@@ -176,7 +176,7 @@ class EntryReader:
         if not (word := max(words(name), key=len, default="")):
             return None
         with self.engine.read() as tx:
-            numbers = tx.tables.search.holding(word, SearchColumn.ANYWHERE, 0, 2**63 - 1).tolist()
+            numbers = tx.tables.text_index.holding(word, SearchColumn.ANYWHERE, 0, 2**63 - 1).tolist()
             own = (r for r in tx.tables.memories.load(numbers) if r.fingerprint.startswith(self.prefix(())))
             paths = (tuple(self._envelope(record).get("keyPath", ())) for record in own)
             return next((path for path in paths if path[1:] == (name,)), None)
@@ -193,7 +193,7 @@ class EntryReader:
         with self.engine.read() as tx:
             if not (subject and tx.tables.entries.has_imports(self.scope)):
                 return self
-            return self._with_imports(tx, tx.tables.search.with_property("subject", subject))
+            return self._with_imports(tx, tx.tables.memories.with_property("subject", subject))
 
     def with_import(self, memory_id: str, accepts: Callable[[Record], bool]) -> Self | None:
         """The same for one note."""

@@ -12,7 +12,7 @@ from ebbing.entries.prefilter import Where
 from ebbing.entries.reader import EntryReader
 from ebbing.model.enums import Status
 from ebbing.model.errors import InvalidInputError
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 from ebbing.write.entry import Entry, Path, vector_digest
 
 Vectors = NDArray[np.float32]

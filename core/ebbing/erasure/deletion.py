@@ -33,7 +33,7 @@ from ebbing.model.requests import Request
 from ebbing.signing.audit_chain import label_mac
 from ebbing.signing.digests import ids_digest, new_salt, note_digest, source_digest
 from ebbing.signing.ledger import Entry, Ledger
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 
 
 @dataclass

@@ -27,7 +27,7 @@ from ebbing.erasure.hash_set import HashSet, among, ranges
 from ebbing.erasure.receipt import ProofCheck
 from ebbing.model.display import counted
 from ebbing.model.words import spaced
-from ebbing.storage.bounded import by_size, joined
+from ebbing.storage.batches import by_size, joined
 
 # Shorter fragments match by chance.
 FRAGMENT_BYTES = 12

@@ -108,7 +108,7 @@ def known_as(tx: ReadTransaction, selector: Selector) -> Selector:
     for change in known.namesakes:
         if change not in own and change.other and key_of(change.other) in (given | names):
             theirs = list(map(name_of, known.names_of(change.names[0]).values()))
-            numbers = {number for name in theirs for number in tx.tables.mentions.candidates(name)}
+            numbers = {number for name in theirs for number in tx.tables.text_index.name_candidates(name)}
             spared.update(
                 record.id
                 for record in _records(tx, selector, change.memory_ids, numbers)

@@ -9,7 +9,7 @@ from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.reach import MatchReason, Reach
 from ebbing.erasure.selector import Selector
 from ebbing.erasure.side_record_planner import SideRecordPlanner
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 
 
 def plan_erasure(tx: ReadTransaction, selector: Selector) -> ErasurePlan:
@@ -18,7 +18,7 @@ def plan_erasure(tx: ReadTransaction, selector: Selector) -> ErasurePlan:
     prefix = selector.entry_prefix(tx.chain.store_id)
     if chosen := {prefix + id_: fate for id_, fate in reach.earlier.entries.items()}:
         selector = replace(selector, choices=replace(selector.choices, entries={**chosen, **selector.choices.entries}))
-    plan = ErasurePlan(selector, newest=tx.tables.next_number("memories") - 1, earlier=reach.earlier, prefix=prefix)
+    plan = ErasurePlan(selector, newest=tx.tables.memories.next_number() - 1, earlier=reach.earlier, prefix=prefix)
     _plan_memories(tx, plan, reach)
     SideRecordPlanner(tx, plan, reach).fill()
     plan.identities.extend(change.number for change in changes_naming(tx, selector))

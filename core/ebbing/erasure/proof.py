@@ -13,7 +13,7 @@ from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import StoreFileError
 from ebbing.model.progress import Progress
 from ebbing.model.records import Decision
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 
 STEPS = 10
 _MERGED, _ZEROED, _REWRITTEN = "Search index merged", "Unused space zeroed", "File rewritten"

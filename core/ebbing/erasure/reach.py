@@ -197,4 +197,4 @@ class Reach:
         if selector.by is SelectorKind.SCOPE:
             return tables.memories.numbers_in(selector.value)
         spellings = {selector.value, selector.value.strip()}
-        return {number for value in spellings for number in tables.search.with_property(selector.by, value)}
+        return {number for value in spellings for number in tables.memories.with_property(selector.by, value)}

@@ -110,7 +110,7 @@ def _withheld(tx: ReadTransaction, detail: dict[str, Any], plan: ErasurePlan | N
         "Sources, notes or entries of the log or the register that match, and stay.": detail.get("entries_kept", 0),
     }
     if plan:
-        newer = tx.tables.memories.each(tx.tables.mentions.numbers_written_since(plan.newest))
+        newer = tx.tables.memories.each(tx.tables.memories.numbers_after(plan.newest))
         counts["Written while the erasure ran. Erase again."] = sum(bool(why_matched(plan.selector, r)) for r in newer)
     yield from ({"count": count, "why": why} for why, count in counts.items())
 

@@ -68,7 +68,7 @@ class StoreSearch:
     def _candidates(self, name: Name) -> set[int]:
         if name.pieces and not name.unspaced_forms:
             return self._scan.containing(name.pieces)
-        return self._tables.mentions.candidates(name)
+        return self._tables.text_index.name_candidates(name)
 
     def _read(self, numbers: set[int]) -> None:
         for record in self._records(numbers - self._seen):

@@ -22,7 +22,7 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Record
 from ebbing.model.words import field_strings
 from ebbing.policy.screening import Category, find_sensitive, masked, suspicion
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 
 FINDINGS_KEPT = 10_000
 _NEVER_QUOTED = frozenset({Category.SECRET, Category.CARD})

@@ -27,7 +27,7 @@ from ebbing.model.names import key_size
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import stored_object
 from ebbing.signing.ledger import Ledger
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 from ebbing.write.gate import masked_text
 
 

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -18,7 +17,8 @@ from ebbing.model.search_filter import SearchTerm
 from ebbing.queries.snapshot import Snapshot
 from ebbing.queries.sort_order import TextOrder, rows_by_bytes, tied_places
 from ebbing.storage.database import Database
-from ebbing.storage.scans import TEXT_START, ScanQueries
+from ebbing.storage.tables import Tables
+from ebbing.storage.text_index import TEXT_START
 
 Part = TypeVar("Part")
 Search = tuple[str, ...] | SearchTerm
@@ -48,7 +48,7 @@ class LookupCache:
                 numbers = self._find(snapshot, wanted)
             elif changed and not isinstance(wanted, SearchTerm):
                 with self._database.read() as tables:
-                    again = tables.scans.with_words_among(wanted, changed)
+                    again = tables.text_index.with_words_among(wanted, changed)
                 numbers = np.concatenate([numbers[~np.isin(numbers, changed)], again])
             self._found = dict([*self._found.items(), (wanted, (snapshot.columns.seq, numbers))][-_SEARCHES_CACHED:])
         return snapshot.among(numbers)
@@ -72,10 +72,12 @@ class LookupCache:
         seq, ends = self._link_ends or (None, np.empty((0, 2), np.int64))
         changed = self._changed(seq, snapshot.columns.seq)
         if changed is None:
-            ends = np.concatenate(list(self._scan("Counting links", snapshot, ScanQueries.link_ends_in_a_row)))
+            ends = np.concatenate(
+                list(self._scan("Counting links", snapshot, lambda t, part: t.links.ends_in_range(part)))
+            )
         elif changed:
             with self._database.read() as tables:
-                again = tables.scans.link_ends_among(changed)
+                again = tables.links.ends_among(changed)
             ends = np.concatenate([ends[~np.isin(ends[:, 0], changed)], again])
         self._link_ends = snapshot.columns.seq, ends
         rows, found = snapshot.timeline.rows_of(ends.ravel())
@@ -93,7 +95,7 @@ class LookupCache:
         if cached.seq == seq:
             return cached
         with self._database.read() as tables:
-            changed = tables.search.changed_after(cached.seq, _MOST_PATCHED)
+            changed = tables.events.memories_changed_after(cached.seq, _MOST_PATCHED)
             if changed is None:
                 return None
             return cached.updated(snapshot, tables, changed) if changed else cached._replace(seq=seq)
@@ -105,12 +107,12 @@ class LookupCache:
         for places in tied_places(starts, rows, _ROWS_A_STEP):
             self._progress("Comparing long texts", int(places[0]), len(rows))
             with self._database.read() as tables:
-                rows[places] = rows[places][tables.scans.places_by_whole_text(numbers[rows[places]])]
+                rows[places] = rows[places][tables.text_index.places_by_whole_text(numbers[rows[places]])]
         return rows
 
     def _text_starts(self, snapshot: Snapshot) -> NDArray[np.bytes_]:
         starts, done = np.empty(len(snapshot), TEXT_START), 0
-        for part in self._scan("Sorting by text", snapshot, ScanQueries.text_starts_in_a_row):
+        for part in self._scan("Sorting by text", snapshot, lambda t, part: t.text_index.text_starts_in_range(part)):
             starts[done : done + len(part)] = part
             done += len(part)
         return starts
@@ -122,29 +124,28 @@ class LookupCache:
         if seq >= newest:
             return []
         with self._database.read() as tables:
-            return tables.search.changed_after(seq, _MOST_PATCHED)
+            return tables.events.memories_changed_after(seq, _MOST_PATCHED)
 
     def _find(self, snapshot: Snapshot, wanted: Search) -> Ints:
         if not isinstance(wanted, SearchTerm):
-            return np.concatenate(
-                list(self._scan("Searching", snapshot, partial(ScanQueries.with_words_in_a_row, words=wanted)))
-            )
+            parts = self._scan("Searching", snapshot, lambda t, part: t.text_index.with_words_in_range(part, wanted))
+            return np.concatenate(list(parts))
         with self._database.read() as tables:
             if wanted.key != "id":
-                return np.array(tables.search.with_property(wanted.key, wanted.value), np.int64)
+                return np.array(tables.memories.with_property(wanted.key, wanted.value), np.int64)
             try:
                 ids = [parse_id(id_) for id_ in wanted.choices]
             except UnknownMemoryError:
                 ids = []
             return np.array(list(tables.memories.numbers_of(ids).values()), np.int64)
 
-    def _scan(self, step: str, snapshot: Snapshot, read: Callable[[ScanQueries, Ints], Part]) -> Iterator[Part]:
+    def _scan(self, step: str, snapshot: Snapshot, read: Callable[[Tables, Ints], Part]) -> Iterator[Part]:
         """Read every memory in short transactions, so that it can be stopped and delays no erasure."""
         numbers = snapshot.timeline.numbers
 
         def read_from(start: int) -> Part:
             with self._database.read() as tables:
-                return read(tables.scans, numbers[start : start + _ROWS_A_STEP])
+                return read(tables, numbers[start : start + _ROWS_A_STEP])
 
         starts = range(0, max(len(numbers), 1), _ROWS_A_STEP)
         pool = ThreadPoolExecutor(_READERS, "ebbing-scan")

@@ -8,7 +8,7 @@ from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.checks import checked_name
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 
 
 def memories_numbered(tx: ReadTransaction, numbers: Sequence[int], at: Moment | None = None) -> dict[int, Memory]:

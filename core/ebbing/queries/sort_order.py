@@ -119,13 +119,13 @@ def tied_places(starts: NDArray[np.bytes_], rows: Ints, step: int) -> Iterator[I
 
 def _merged(tables: Tables, numbers: Ints, settled: Ints, rows: Ints) -> Ints:
     """Insert `rows` into `settled` by a binary search for all at once, which reads only the texts it lands on."""
-    rows = rows[tables.scans.places_by_whole_text(numbers[rows])]
-    texts = tables.scans.text_starts(numbers[rows])
+    rows = rows[tables.text_index.places_by_whole_text(numbers[rows])]
+    texts = tables.text_index.text_starts(numbers[rows])
     low, high = np.zeros(len(rows), np.int64), np.full(len(rows), len(settled))
     while len(seeking := np.flatnonzero(low < high)):
         middle = (low[seeking] + high[seeking]) // 2
-        theirs, own = tables.scans.text_starts(numbers[settled[middle]]), texts[seeking]
+        theirs, own = tables.text_index.text_starts(numbers[settled[middle]]), texts[seeking]
         is_before, tied = theirs < own, theirs == own
-        is_before[tied] = tables.scans.precede(numbers[settled[middle[tied]]], numbers[rows[seeking[tied]]])
+        is_before[tied] = tables.text_index.precede(numbers[settled[middle[tied]]], numbers[rows[seeking[tied]]])
         low[seeking[is_before]], high[seeking[~is_before]] = middle[is_before] + 1, middle[~is_before]
     return np.insert(settled, low, rows)

@@ -56,7 +56,7 @@ class RecallQuery:
             tables.recalls.clear()
             return
         query = self.query
-        if abs(now - tables.recalls.last_deletion().at) < _WARY_AFTER_DELETION:
+        if abs(now - tables.events.last_deletion().at) < _WARY_AFTER_DELETION:
             # An agent that was still at work, or a check that the erasure took, would write its words back.
             if tables.labels.find(self.scope) is None:
                 return
@@ -80,4 +80,4 @@ class RecallQuery:
 
 
 def _is_still_held(tables: Tables, typed: str) -> bool:
-    return all(tables.search.is_held(word) for word in words(typed, query=True))
+    return all(tables.text_index.has_word(word) for word in words(typed, query=True))

@@ -16,8 +16,8 @@ from ebbing.model.columns import Bools, Floats, Ints
 from ebbing.model.decorators import lazy
 from ebbing.model.moments import NEVER, Moment
 from ebbing.recall.query import Query
-from ebbing.storage.search import SearchColumn
 from ebbing.storage.tables import Tables
+from ebbing.storage.text_index import SearchColumn
 
 Scores = NDArray[np.float32]
 

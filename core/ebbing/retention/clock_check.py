@@ -16,7 +16,7 @@ from ebbing.model.display import memories_counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import ClockError, InvalidInputError
 from ebbing.model.moments import DAY, Moment, to_datetime
-from ebbing.storage import dates
+from ebbing.storage.side_tables import SUSPECT_GAP
 
 _IDLE_SWEEP_LOGGED_AFTER = 30 * DAY
 
@@ -46,13 +46,13 @@ class ClockCheck:
     def __init__(self, tx: ReadTransaction) -> None:
         self._now = tx.now
         self.today = _date(tx.now)
-        days = tx.tables.dates.active_days(tx.now)
+        days = tx.tables.events.active_days(tx.now)
         self._idle = bool(days) and tx.now - days[-1] > _IDLE_SWEEP_LOGGED_AFTER
         # Not only the last: an agent may have written since the clock jumped.
         steps = map(Gap._make, pairwise([*days, tx.now // DAY * DAY]))
-        gap = max((step for step in steps if step.end - step.start >= dates.SUSPECT_GAP), default=None)
-        self._gap = None if gap and tx.tables.dates.was_confirmed(gap.end) else gap
-        self._has_overdue = tx.tables.dates.has_overdue(tx.now)
+        gap = max((step for step in steps if step.end - step.start >= SUSPECT_GAP), default=None)
+        self._gap = None if gap and tx.tables.events.day_was_confirmed(gap.end) else gap
+        self._has_overdue = tx.tables.side_tables.has_overdue(tx.now)
 
     def warning(self, created: Ints) -> str | None:
         """The warning for a sweep of memories written at these times, if any is from before an unconfirmed gap."""
@@ -83,7 +83,7 @@ class ClockCheck:
                 tx.now = self._now  # the date that was checked, whatever the clock has done since
                 if action:
                     tx.log(action)
-                tx.tables.dates.delete_overdue(self._now)
+                tx.tables.side_tables.delete_overdue(self._now)
 
 
 def checked_date(value: object) -> date | None:

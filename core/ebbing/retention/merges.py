@@ -141,7 +141,7 @@ def _write(
     draft = admit(tx.policy, draft, Writer(AGENT, SWEEPER))
     record = replace(
         first,
-        number=tx.tables.next_number("memories"),
+        number=tx.tables.memories.next_number(),
         id=new_id(),
         trusted=int(all(source.trusted for source in sources)),
         created=at,

@@ -27,7 +27,7 @@ from ebbing.queries.snapshot import Snapshot
 from ebbing.retention.clock_check import ClockCheck, checked_date
 from ebbing.retention.merges import add_fusions, write_fusion, write_summary
 from ebbing.retention.planner import InformationCache, SweepPlan, SweepPlanner
-from ebbing.storage import bounded
+from ebbing.storage import batches
 from ebbing.write.tombstones import stub_of
 
 # Agents get their turn between batches. The pause is longer than another process waits between its tries.
@@ -151,7 +151,7 @@ def _batches(engine: Engine, snapshot: Snapshot, plan: SweepPlan) -> Iterator[li
 def _by_size(engine: Engine, units: list[_Unit]) -> Iterator[list[_Unit]]:
     with engine.database.read() as tables:
         sizes = tables.memories.sizes(number for unit in units for number in unit.statuses)
-    return bounded.by_size(units, lambda unit: sum(sizes.get(number, 0) for number in unit.statuses))
+    return batches.by_size(units, lambda unit: sum(sizes.get(number, 0) for number in unit.statuses))
 
 
 def _recheck(

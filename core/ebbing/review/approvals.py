@@ -147,7 +147,7 @@ class Call:
     def _ask(self, tx: WriteTransaction, why: str) -> ApprovalRequest:
         if sum(answer is None for _, answer in open_requests(tx, self._asker.scope)) >= MOST_WAITING:
             raise PolicyError(f"{MOST_WAITING} actions already wait for a person in this scope. Try again later.")
-        tx.tables.dates.delete_aged("approvals", tx.now, _KEPT_FOR)
+        tx.tables.side_tables.delete_aged("approvals", tx.now, _KEPT_FOR)
         shown, salt, key = shown_arguments(tx.policy, self.arguments), new_salt(), tx.chain.write_keys[-1]
         action = shown_action(tx.policy, self._as_asked)
         request = ApprovalRequest(

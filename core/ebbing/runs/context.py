@@ -20,7 +20,7 @@ from ebbing.model.moments import Moment
 from ebbing.model.words import content_words
 from ebbing.policy.rules import KindRule
 from ebbing.recall.ranking import Ranking, rank
-from ebbing.storage.search import SearchColumn
+from ebbing.storage.text_index import SearchColumn
 
 DEFAULT_BUDGET = 6_000
 SMALLEST_BUDGET = 300
@@ -131,7 +131,9 @@ def _possibly_on_topic(tx: ReadTransaction, task: str, settings: Collection[str]
     """The memories that have two words of the task, or all those of its type or domain."""
 
     def with_some(words: list[str], least: int) -> list[int]:
-        found = [tx.tables.search.holding(word, SearchColumn.ANYWHERE, 0, 2**63 - 1) for word in words[:_MOST_WORDS]]
+        found = [
+            tx.tables.text_index.holding(word, SearchColumn.ANYWHERE, 0, 2**63 - 1) for word in words[:_MOST_WORDS]
+        ]
         numbers, counts = np.unique(np.concatenate(found), return_counts=True)
         return list(numbers[counts >= min(least, len(found))])
 

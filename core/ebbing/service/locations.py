@@ -132,7 +132,7 @@ def dated_events(store: OpenStore) -> Ints:
     external = external_of(store)
     assert external
     with external.engine.browse() as tx:
-        return np.array(tx.tables.transfers.events_by_date(but_at=external.opened), np.int64)
+        return np.array(tx.tables.events.by_date(but_at=external.opened), np.int64)
 
 
 def _handle(external: ExternalStore) -> OpenStore:

@@ -45,7 +45,7 @@ def iter_memories(store: OpenStore, numbers: Sequence[int]) -> Iterator[tuple[in
 def newest_numbers(store: OpenStore, most: int) -> Ints:
     """The numbers of the newest memories, newest first. It needs no snapshot, so it is quick in any store."""
     with engine_of(store).browse() as tx:
-        return tx.tables.scans.newest(most)
+        return tx.tables.memories.newest(most)
 
 
 def list_memories(store: OpenStore, scope: str | None, at: Moment | None) -> Iterator[Memory]:
@@ -56,4 +56,4 @@ def list_memories(store: OpenStore, scope: str | None, at: Moment | None) -> Ite
 def has_memories(store: OpenStore, scope: str) -> bool:
     """Whether any memory has exactly this scope."""
     with engine_of(store).browse() as tx:
-        return tx.tables.search.has_any(checked_name(scope, "The scope"))
+        return tx.tables.memories.any_in(checked_name(scope, "The scope"))

@@ -132,11 +132,11 @@ class Activity:
 def recent_activity(store: OpenStore, scope: str | None) -> Activity:
     """Agents' latest events, and a summary of the last few minutes."""
     with engine_of(store).browse() as tx:
-        events = tx.tables.activity.by_agents(scope)
+        events = tx.tables.events.agent_activity(scope)
         latest = describe_events(tx, tx.tables.events.numbered([seq for seq, *_ in events[:_EVENTS_LISTED]]))
         since = tx.now - _LIVE_MINUTES * 60 * SECOND
         live = [(action, actor) for _, at, action, actor in events if since < at <= tx.now]
-        partial = not tx.tables.activity.reaches_back_to(since)
+        partial = not tx.tables.events.activity_reaches_back_to(since)
         # Repeated recalls have no events, so they are counted from the log if the policy keeps one.
         recalled_by = tx.tables.recalls.agents_between(scope, since, tx.now)
         agents = {*recalled_by, *tx.tables.labels.texts({actor for _, actor in live}).values()}

@@ -1,1 +1,1 @@
-"""The only SQL for Ebbing's own file."""
+"""All SQL for a store. The modules here are shared by back ends, and `sqlite/` is the one that there is."""

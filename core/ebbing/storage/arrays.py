@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import islice
-from sqlite3 import Cursor
 
 import numpy as np
 
@@ -11,10 +10,9 @@ from ebbing.model.columns import CHANGE, MEMORY, PIN, STATE, VERSION, Columns, T
 from ebbing.model.enums import Action, Mark
 from ebbing.model.moments import NEVER
 from ebbing.model.progress import Progress, no_progress
-from ebbing.model.records import Event
 from ebbing.storage.events import EventQueries
 from ebbing.storage.labels import LabelQueries
-from ebbing.storage.sql import AMONG, Queries, listed
+from ebbing.storage.sql import AMONG, Cursor, Queries, listed
 
 _ROWS_A_STEP = 25_000
 _FIELDS = MEMORY.names or ()
@@ -63,7 +61,7 @@ class ArrayQueries(Queries):
 
     def present(self, numbers: Iterable[int]) -> Table:
         """Of the marks, only those that bear on fading."""
-        marks = f"""(keep != 0) * {Mark.KEPT:d} + (instr(tally, '"guessed"') > 0) * {Mark.GUESSED:d}"""
+        marks = f"""(keep != 0) * {Mark.KEPT:d} + (STRPOS(tally, '"guessed"') > 0) * {Mark.GUESSED:d}"""
         query = (
             f"SELECT number, kind, importance, {marks}, touched, expires FROM memories WHERE number {AMONG} ORDER BY 1"
         )
@@ -72,13 +70,8 @@ class ArrayQueries(Queries):
     def texts(self, numbers: Iterable[int]) -> Iterator[str]:
         """The start of each one's present text, in the order asked for, and empty if it is gone."""
         query = """SELECT (SELECT substr(text, 1, 2000) FROM revisions WHERE memory = value
-                           ORDER BY number DESC LIMIT 1) FROM json_each(?)"""
+                           ORDER BY number DESC LIMIT 1) FROM LIST(?)"""
         return (text or "" for (text,) in self._db.execute(query, [listed(numbers)]))
-
-    def events_about(self, numbers: Iterable[int], actions: Iterable[int]) -> Iterator[Event]:
-        """Whole, so that their signatures can be checked."""
-        query = f"SELECT {', '.join(Event._fields)} FROM events WHERE memory {AMONG} AND action {AMONG} ORDER BY seq"
-        return map(Event._make, self._db.execute(query, (listed(numbers), listed(actions))))
 
     def _columns(self, memories: Table, changes: Table, pins: Table) -> Columns:
         used = np.union1d(np.unique(memories["scope"]), np.unique(memories["kind"])).tolist()

@@ -19,8 +19,6 @@ class Rank(IntEnum):
 
 
 class ClaimHashes(NamedTuple):
-    """Three hashes."""
-
     statement: bytes  # shared by rewordings, and by their negations
     subjects: bytes
     question: bytes  # shared by claims that give a value to the same thing; empty if it gives none
@@ -31,19 +29,18 @@ class ClaimQueries(Queries):
         """Memories of these kinds that have changed since `mark_indexed`: all of them, the first time."""
         row = self._db.execute("SELECT seq, mac FROM claims_indexed").fetchone()
         since = row[0] if row and EventQueries(self._db).contains(Head(*row)) else 0
-        query = f"""SELECT DISTINCT number FROM events CROSS JOIN memories ON number = memory
+        query = f"""SELECT DISTINCT number FROM events ORDERED JOIN memories ON number = memory
                     WHERE seq > ? AND action NOT IN ({Action.RECALLED:d}, {Action.CONTRADICTED:d})
                     AND kind IN (SELECT number FROM labels WHERE text {AMONG})"""
         return self._db.integers(query, since, listed(kinds))
 
     def save(self, rows: Iterable[tuple[int, ClaimHashes, Rank]]) -> None:
         values = ((number, *keys, rank) for number, keys, rank in rows)
-        self._db.executemany("INSERT OR REPLACE INTO claims VALUES (?, ?, ?, ?, ?)", values)
+        self._db.executemany("REPLACE INTO claims VALUES (?, ?, ?, ?, ?)", values)
 
     def mark_indexed(self) -> None:
-        self._db.execute(
-            "REPLACE INTO claims_indexed (rowid, seq, mac) VALUES (1, ?, ?)", EventQueries(self._db).head()
-        )
+        self._db.execute("DELETE FROM claims_indexed")
+        self._db.execute("INSERT INTO claims_indexed VALUES (?, ?)", EventQueries(self._db).head())
 
     def stating(self, keys: ClaimHashes, subjects: Sequence[str], limit: int) -> list[int]:
         """Those with this statement that are rejected, or that are about these subjects at least. Newest first."""
@@ -58,6 +55,6 @@ class ClaimQueries(Queries):
 
     def answering(self, keys: ClaimHashes, limit: int) -> list[int]:
         """Those in force that give another answer to this question: the best founded first, and of those the newest."""
-        query = f"""SELECT memory FROM claims WHERE question = ? AND question != x'' AND rank >= {Rank.PROPOSED:d}
+        query = f"""SELECT memory FROM claims WHERE question = ? AND question != NO_BYTES AND rank >= {Rank.PROPOSED:d}
                     AND statement != ? ORDER BY rank DESC, memory DESC LIMIT ?"""
         return self._db.integers(query, keys.question, keys.statement, limit)

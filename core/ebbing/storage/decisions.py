@@ -12,7 +12,7 @@ class DecisionQueries(Queries):
         self.save_note(note)
 
     def save_note(self, note: Note) -> None:
-        self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?, ?, ?)", note)
+        self._db.execute("REPLACE INTO notes VALUES (?, ?, ?, ?)", note)
 
     def starting_at(self, seq: int | None) -> list[Decision]:
         query = f"SELECT {', '.join(Decision._fields)} FROM decisions WHERE seq >= ? ORDER BY seq"
@@ -40,13 +40,13 @@ class DecisionQueries(Queries):
         return {row[0]: Note(*row) for row in rows}
 
     def reviewers(self) -> list[str]:
-        return [name for (name,) in self._db.execute("SELECT DISTINCT reviewer FROM notes")]
+        return self._db.strings("SELECT DISTINCT reviewer FROM notes")
 
     def delete_notes(self, decisions: Iterable[int]) -> None:
         self._db.execute(f"DELETE FROM notes WHERE decision {AMONG}", [listed(decisions)])
 
     def insert_receipt(self, decision: int, document: str) -> None:
-        self._db.execute("INSERT OR REPLACE INTO receipts VALUES (?, ?)", (decision, document))
+        self._db.execute("REPLACE INTO receipts VALUES (?, ?)", (decision, document))
 
     def delete_receipts(self, decisions: Iterable[int]) -> None:
         self._db.execute(f"DELETE FROM receipts WHERE decision {AMONG}", [listed(decisions)])
@@ -57,12 +57,12 @@ class DecisionQueries(Queries):
     def receipts_from(self, erasure: int) -> list[str]:
         """Those of that erasure, and later ones that continue any."""
         query = """SELECT document FROM receipts WHERE decision > ?1
-                   AND (instr(document, '"erasure":' || ?1 || ',') OR instr(document, '"continues":'))
+                   AND (STRPOS(document, '"erasure":' || ?1 || ',') OR STRPOS(document, '"continues":'))
                    ORDER BY decision"""
         return [document for (document,) in self._db.execute(query, [erasure])]
 
     def insert_policy(self, decision: int, text: str) -> None:
-        self._db.execute("INSERT OR REPLACE INTO policies VALUES (?, ?)", (decision, text))
+        self._db.execute("REPLACE INTO policies VALUES (?, ?)", (decision, text))
 
     def policy(self, decision: int) -> str:
         row = self._db.execute("SELECT text FROM policies WHERE decision = ?", [decision]).fetchone()

@@ -1,16 +1,21 @@
-"""Finding adapters' entries by their keys, which are stored as fingerprints, and the vectors that come with them."""
+"""Finding memories by their fingerprints: adapters' entries, with their vectors, and imported rows."""
 
 from collections.abc import Iterable, Iterator
 
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record
-from ebbing.storage.sql import AMONG, Queries, listed
+from ebbing.storage.sql import AMONG, Queries, listed, parsed
 
 IMPORT_FINGERPRINT_BYTES = 16  # the key of an entry is longer
-_UNDER = "fingerprint != x'' AND fingerprint >= ? AND fingerprint < ?"
+_UNDER = "fingerprint != NO_BYTES AND fingerprint >= ? AND fingerprint < ?"
 # Unverified, so this may leave a row out but never vouches for one.
 _IS_ENTRY = f"length(fingerprint) > {IMPORT_FINGERPRINT_BYTES}"
-_CURRENT = f"{_UNDER} AND {_IS_ENTRY} AND expires > ? AND instr(tally, '\"superseded_by\"') = 0"
+_CURRENT = f"{_UNDER} AND {_IS_ENTRY} AND expires > ? AND STRPOS(tally, '\"superseded_by\"') = 0"
+_PLACE = "labels.text, JSON_FIELD(fields, imported.locator)"
+_IMPORTED = f"""FROM memories m /*+ INDEXED BY memories_imported */ ORDERED JOIN labels ON labels.number = scope
+    ORDERED JOIN revisions r ON r.memory = m.number AND r.number = 1
+    WHERE length(fingerprint) = {IMPORT_FINGERPRINT_BYTES}
+    AND JSON_FIELD(fields, imported.format) = ?"""
 
 
 class EntryQueries(Queries):
@@ -18,11 +23,16 @@ class EntryQueries(Queries):
         """Every memory whose key starts so, replaced ones included."""
         return self._db.integers(f"SELECT number FROM memories WHERE {_UNDER}", *_bounds(prefix))
 
+    def values_of(self, key: bytes) -> list[int]:
+        """As `versions`, for a whole key."""
+        query = f"SELECT number FROM memories WHERE {_UNDER}"
+        return [number for (number,) in self._db.execute(query, _bounds(key), flush=self._db.is_buffered(key))]
+
     def sharing_a_key(self, record: Record) -> list[int]:
         """The memory and, if it is an entry, the other values that its key has had."""
         return self.versions(record.fingerprint) if is_key(record.fingerprint) else [record.number]
 
-    def current(self, prefix: bytes, alive_at: Moment, limit: int = -1) -> list[int]:
+    def current(self, prefix: bytes, alive_at: Moment, limit: int = 2**63 - 1) -> list[int]:
         """Newest first. With a limit, they are any of them."""
         query = f"SELECT number FROM memories WHERE {_CURRENT} LIMIT ?"
         return sorted(self._db.integers(query, *_bounds(prefix), alive_at, limit), reverse=True)
@@ -66,7 +76,7 @@ class EntryQueries(Queries):
     def has_imports(self, scope: str) -> bool:
         query = f"""SELECT 1 FROM memories WHERE scope = (SELECT number FROM labels WHERE text = ?)
                     AND length(fingerprint) = {IMPORT_FINGERPRINT_BYTES} LIMIT 1"""
-        return bool(self._db.integers(query, scope))
+        return self._db.exists(query, scope)
 
     def first_revisions(self, numbers: Iterable[int]) -> dict[int, tuple[bytes, str, str]]:
         """The unverified key, text and fields of those that have not been revised."""
@@ -79,25 +89,47 @@ class EntryQueries(Queries):
         query = f"""SELECT m.number FROM memories m JOIN revisions r ON r.memory = m.number AND r.number = 1
                     WHERE m.number {AMONG} AND scope = (SELECT number FROM labels WHERE text = ?)
                     AND length(fingerprint) = {IMPORT_FINGERPRINT_BYTES}
-                    AND iif(json_valid(fields), json_extract(fields, '$.imported.format'), '') GLOB ? || '*'"""
+                    AND STRPOS(JSON_FIELD(fields, imported.format), ?) = 1"""
         return self._db.integers(query, listed(numbers), scope, product)
 
     def save_vector(self, number: int, vector: bytes) -> None:
-        self._db.execute("REPLACE INTO entry_vectors VALUES (?, ?)", (number, vector))
+        self._db.execute("REPLACE INTO entry_vectors VALUES (?, ?)", (number, vector), flush=False)
 
     def vector(self, number: int) -> bytes:
         row = self._db.execute("SELECT vector FROM entry_vectors WHERE memory = ?", [number]).fetchone()
         return bytes(row[0]) if row else b""
 
     def vectors(self, prefix: bytes, alive_at: Moment) -> Iterator[tuple[int, bytes]]:
-        query = f"SELECT number, vector FROM memories CROSS JOIN entry_vectors ON memory = number WHERE {_CURRENT}"
+        query = f"SELECT number, vector FROM memories ORDERED JOIN entry_vectors ON memory = number WHERE {_CURRENT}"
         return self._db.execute(query, (*_bounds(prefix), alive_at))
 
     def cached(self, prefix: bytes, alive_at: Moment) -> Iterator[tuple[int, int, bytes]]:
         """Each current entry's number, revision and vector, which is empty if it has none."""
-        query = f"""SELECT number, (SELECT count(*) FROM revisions r WHERE r.memory = m.number), coalesce(vector, x'')
+        query = f"""SELECT number, (SELECT count(*) FROM revisions r WHERE r.memory = m.number),
+                           coalesce(vector, NO_BYTES)
                     FROM memories m LEFT JOIN entry_vectors ON memory = number WHERE {_CURRENT}"""
         return self._db.execute(query, (*_bounds(prefix), alive_at))
+
+    def is_last_value(self, key: bytes, text: str, fields: str, expires: Moment) -> bool:
+        """Whether the key's newest value was written so, and lasts at least as long. Unverified."""
+        query = """SELECT text = ? AND fields = ? AND expires >= ? FROM memories m
+                   ORDERED JOIN revisions r ON r.memory = m.number AND r.number = 1
+                   WHERE fingerprint = ? AND fingerprint != NO_BYTES ORDER BY m.number DESC LIMIT 1"""
+        return any(self._db.integers(query, text, fields, expires, key))
+
+    def imported_notes(self, format_: str) -> Iterator[tuple[str, str, int]]:
+        """The scope, locator and number of each memory that came from a store of this format without a key."""
+        return self._db.execute(f"SELECT {_PLACE}, m.number {_IMPORTED}", [format_])
+
+    def sharing_a_locator(self, format_: str, name: str) -> dict[tuple[str, str], list[int]]:
+        """Of those from a store of this name, the numbers of each scope and locator that has several."""
+        query = f"""SELECT {_PLACE}, JOINED(m.number) {_IMPORTED}
+                    AND JSON_FIELD(fields, imported.from) = ?
+                    GROUP BY 1, 2 HAVING count(*) > 1"""
+        return {
+            (scope, place): parsed(numbers).tolist()
+            for scope, place, numbers in self._db.execute(query, [format_, name])
+        }
 
 
 def is_key(fingerprint: bytes) -> bool:

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from ebbing.model.columns import Ints
 from ebbing.model.enums import AGENT_WRITES, BEGINNING, Action
-from ebbing.model.moments import DAY
+from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.records import Event, EventRow, Head
-from ebbing.storage.sql import AMONG, Numbers, Queries, listed, parsed
+from ebbing.storage.sql import AMONG, Queries, listed, parsed
 
 Subject = Literal["memory", "source"]
 
-_BY = """(actor IN (SELECT value FROM json_each(:actors)) OR decision != 0 AND decision IN (
-    SELECT decision FROM notes WHERE reviewer IN (SELECT value FROM json_each(:reviewers))))"""
+_BY = """(actor IN (SELECT value FROM LIST(:actors)) OR decision != 0 AND decision IN (
+    SELECT decision FROM notes WHERE reviewer IN (SELECT value FROM LIST(:reviewers))))"""
 _SCOPE = "(SELECT number FROM labels WHERE text = :scope)"
 _APPROVALS = "(SELECT number FROM approvals WHERE scope = :scope)"
 _IN_SCOPE = f"""(
@@ -22,10 +23,22 @@ _IN_SCOPE = f"""(
     OR action IN ({Action.APPROVAL_ASKED:d}, {Action.APPROVAL_USED:d}) AND value IN {_APPROVALS}
     OR action IN ({Action.APPROVED:d}, {Action.DECLINED:d}) AND decision IN (
         SELECT seq FROM decisions
-        WHERE iif(json_valid(detail), json_extract(detail, '$.request'), 0) IN {_APPROVALS}))"""
+        WHERE JSON_FIELD(detail, request) IN {_APPROVALS}))"""
+_ACTIVITY_EVENTS = 20_000
+
+
+class LoggedDeletion(NamedTuple):
+    seq: int
+    at: Moment
 
 
 class EventQueries(Queries):
+    def insert(self, row: EventRow) -> None:
+        if buffer := self._db.buffer:
+            buffer.events.append(row)
+        else:
+            self.insert_all([row])
+
     def insert_all(self, rows: Sequence[EventRow]) -> None:
         self._db.insert_rows("events", rows)
 
@@ -34,7 +47,7 @@ class EventQueries(Queries):
         return Head(*row) if row else Head(0, b"")
 
     def contains(self, link: Head) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM events WHERE seq = ? AND mac = ?", link).fetchone())
+        return self._db.exists("SELECT 1 FROM events WHERE seq = ? AND mac = ?", *link)
 
     def every(self) -> Iterator[Event]:
         return map(Event._make, self.every_row())
@@ -49,7 +62,7 @@ class EventQueries(Queries):
 
     def newest(self, subject: Subject, numbers: Iterable[int]) -> dict[int, Event]:
         clause = f"""WHERE seq IN (SELECT (SELECT max(seq) FROM events WHERE {subject} = one.value AND {subject} != 0)
-                                   FROM json_each(?) one)"""
+                                   FROM LIST(?) one)"""
         return {getattr(event, subject): event for event in self._select(clause, listed(numbers))}
 
     def has_store_event(self, action: Action) -> bool:
@@ -58,7 +71,7 @@ class EventQueries(Queries):
     def first_store_event(self, action: Action) -> int | None:
         """Its time."""
         query = "SELECT at FROM events WHERE memory = 0 AND action = ? ORDER BY seq LIMIT 1"
-        return next(iter(self._db.integers(query, action)), None)
+        return self._db.integer(query, action)
 
     def first_time(self, memory: int) -> int:
         """When it was written to this store, which for an import is later than its date."""
@@ -69,7 +82,7 @@ class EventQueries(Queries):
         return list(self._select("WHERE memory = ? AND at <= ? ORDER BY seq DESC LIMIT ?", memory, until, limit))
 
     def with_decisions(self, memories: Iterable[int]) -> list[Event]:
-        clause = f"INDEXED BY events_with_decision WHERE memory {AMONG} AND decision != 0"
+        clause = f"/*+ INDEXED BY events_with_decision */ WHERE memory {AMONG} AND decision != 0"
         return list(self._select(clause, listed(memories)))
 
     def of_missing(self, subject: Subject) -> list[Event]:
@@ -90,7 +103,7 @@ class EventQueries(Queries):
 
     def decided(self, limit: int) -> list[int]:
         """The events that mirror people's decisions about memories and actions, newest first."""
-        query = """SELECT seq FROM events INDEXED BY events_with_decision
+        query = """SELECT seq FROM events /*+ INDEXED BY events_with_decision */
                    WHERE decision != 0 AND (memory != 0 OR action IN (?, ?)) AND action != ?
                    ORDER BY seq DESC LIMIT ?"""
         return self._db.integers(query, Action.APPROVED, Action.DECLINED, Action.ERASED, limit)
@@ -116,7 +129,7 @@ class EventQueries(Queries):
 
     def wordings_since(self, seq: int) -> dict[int, int]:
         """The last event that wrote or reworded each memory, by memory number, among the events after `seq`."""
-        query = """SELECT memory, seq FROM events NOT INDEXED
+        query = """SELECT memory, seq FROM events /*+ NOT INDEXED */
                    WHERE seq > ? AND action IN (?, ?, ?) AND memory != 0 ORDER BY seq"""
         return dict(self._db.execute(query, (seq, *BEGINNING, Action.REVISED)))
 
@@ -126,7 +139,7 @@ class EventQueries(Queries):
                     WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) AND +action = {Action.ERASURE:d}"""
         return dict(self._db.execute(query))
 
-    def of_papers(self) -> list[Event]:
+    def of_signed_records(self) -> list[Event]:
         clause = (
             f"WHERE action BETWEEN {Action.REQUEST_ENTERED:d} AND {Action.EXPORTED:d} AND +decision = 0 ORDER BY +seq"
         )
@@ -136,7 +149,7 @@ class EventQueries(Queries):
         """It looks only at the memory's newest events, so that a long history costs nothing."""
         query = """SELECT 1 FROM (SELECT at, action, actor FROM events WHERE memory = ? ORDER BY seq DESC LIMIT 100)
                    WHERE action = ? AND actor = ? AND at >= ? LIMIT 1"""
-        return bool(self._db.integers(query, memory, Action.RECALLED, actor, since))
+        return self._db.exists(query, memory, Action.RECALLED, actor, since)
 
     def recallers(self, memories: Iterable[int]) -> list[tuple[int, str, int]]:
         """Memory number, agent, and when it last recalled that memory."""
@@ -152,7 +165,7 @@ class EventQueries(Queries):
         by: tuple[Sequence[int], Sequence[str]] | None = None,
         scope: str | None = None,
         only_decisions: bool = False,
-    ) -> Numbers:
+    ) -> Ints:
         """In no order. `by` is actors' labels and reviewers' names. Times are not indexed, since clocks go back."""
         clauses = ["at BETWEEN :start AND :end"]
         if actions:
@@ -165,7 +178,7 @@ class EventQueries(Queries):
             clauses.append(_IN_SCOPE)
         actors, reviewers = by or ((), ())
         values = {"start": times[0], "end": times[1], "actors": listed(actors), "reviewers": listed(reviewers)}
-        query = f"SELECT group_concat(seq, ' ') FROM events NOT INDEXED WHERE {' AND '.join(clauses)}"
+        query = f"SELECT JOINED(seq) FROM events /*+ NOT INDEXED */ WHERE {' AND '.join(clauses)}"
         return parsed(self._db.execute(query, {**values, "scope": scope}).fetchone()[0])
 
     def sweeps(self, start: int, end: int) -> Iterator[Event]:
@@ -177,6 +190,64 @@ class EventQueries(Queries):
         """The numbers of the memories that this decision erased, without reading every erasure's events."""
         query = "SELECT memory FROM events WHERE decision != 0 AND decision = ? AND action = ?"
         return self._db.integers(query, order, Action.ERASED)
+
+    def agent_activity(self, scope: str | None) -> list[tuple[int, int, int, int]]:
+        """The sequence number, time, action and actor of agents' latest events, newest first."""
+        query = f"""SELECT seq, e.at, e.action, actor FROM events e
+                    WHERE seq > (SELECT max(seq) FROM events) - {_ACTIVITY_EVENTS}
+                    AND actor != 0 AND decision = 0 AND e.action != {Action.IMPORTED:d}
+                    AND (?1 IS NULL OR ?1 = CASE WHEN memory != 0
+                        THEN (SELECT text FROM memories m JOIN labels l ON l.number = m.scope WHERE m.number = memory)
+                        ELSE (SELECT scope FROM approvals WHERE number = value) END)
+                    ORDER BY seq DESC"""
+        return self._db.execute(query, [scope]).fetchall()
+
+    def activity_reaches_back_to(self, since: Moment) -> bool:
+        """Whether `agent_activity` looks at every event from then on."""
+        query = f"SELECT 1 FROM events WHERE seq = (SELECT max(seq) FROM events) - {_ACTIVITY_EVENTS} AND at > ?"
+        return not self._db.exists(query, since)
+
+    def active_days(self, until: Moment) -> list[Moment]:
+        """The start of each day with an event, in order. What was imported from before the store began is left out."""
+        query = f"""SELECT DISTINCT at / {DAY} * {DAY} FROM events
+                    WHERE at BETWEEN (SELECT at FROM events WHERE at <= ?1 ORDER BY seq LIMIT 1) AND ?1"""
+        return sorted(self._db.integers(query, until))
+
+    def day_was_confirmed(self, day: Moment) -> bool:
+        """Whether a person confirmed that this day had come, and no event since has been dated before it."""
+        query = "SELECT at >= ?1 FROM events WHERE at < ?1 OR action = ?2 ORDER BY seq DESC LIMIT 1"
+        return any(self._db.integers(query, day, Action.DATE_CONFIRMED))
+
+    def about(self, numbers: Iterable[int], actions: Iterable[int]) -> Iterator[Event]:
+        """Whole, so that their signatures can be checked."""
+        return self._select(f"WHERE memory {AMONG} AND action {AMONG} ORDER BY seq", listed(numbers), listed(actions))
+
+    def last_deletion(self) -> LoggedDeletion:
+        """The latest erasure or sweep."""
+        query = f"""SELECT seq, at FROM events
+                    WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) ORDER BY seq DESC LIMIT 1"""
+        return LoggedDeletion._make(self._db.execute(query).fetchone() or (0, -NEVER))
+
+    def by_date(self, *, but_at: int) -> list[int]:
+        """Newest first, which in a copy of another product's store is not the reverse of their order."""
+        query = "SELECT seq FROM events WHERE memory != 0 AND at != ? ORDER BY at DESC, seq DESC"
+        return self._db.integers(query, but_at)
+
+    def histories(self, memories: Iterable[int]) -> list[Event]:
+        return list(self._select(f"WHERE memory {AMONG} ORDER BY memory, seq", listed(memories)))
+
+    def deleted_imports(self) -> dict[bytes, Moment]:
+        """When an agent last deleted what had been imported, by its import mark."""
+        query = f"SELECT digest, at FROM events WHERE action = {Action.DROPPED:d} AND digest != NO_BYTES ORDER BY seq"
+        return dict(self._db.execute(query))
+
+    def memories_changed_after(self, seq: int, limit: int) -> list[int] | None:
+        """Memories that later events touch, recalls aside. None if they are too many, or if rows were rewritten."""
+        query = "SELECT memory, action FROM events WHERE seq > ? AND action != ? LIMIT ?"
+        rows = self._db.execute(query, (seq, Action.RECALLED, limit + 1)).fetchall()
+        if len(rows) > limit or any(action in (Action.COPY_RESTORED, Action.ERASURE) for _, action in rows):
+            return None
+        return sorted({memory for memory, _ in rows if memory})
 
     def _select(self, clause: str, *parameters: object) -> Iterator[Event]:
         columns = ", ".join(Event._fields)

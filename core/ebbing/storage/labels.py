@@ -6,10 +6,10 @@ from ebbing.storage.sql import AMONG, Queries, listed
 
 # Each gives those of some labels that are in use. The last two have no index, so they are asked once for all.
 _USES = (
-    """SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM memories WHERE scope = value)
+    """SELECT value FROM LIST(?) WHERE EXISTS (SELECT 1 FROM memories WHERE scope = value)
        OR EXISTS (SELECT 1 FROM sources WHERE scope = value)""",
     f"SELECT DISTINCT kind FROM memories WHERE kind {AMONG}",
-    f"SELECT DISTINCT actor FROM events CROSS JOIN memories ON number = memory WHERE actor {AMONG}",
+    f"SELECT DISTINCT actor FROM events ORDERED JOIN memories ON number = memory WHERE actor {AMONG}",
 )
 # Signatures cover these uses, so such a label cannot be renamed. An event has only its actor's number.
 _SIGNED_USES = """EXISTS (SELECT 1 FROM memories WHERE scope = labels.number)
@@ -19,7 +19,7 @@ _SIGNED_USES = """EXISTS (SELECT 1 FROM memories WHERE scope = labels.number)
 
 class LabelQueries(Queries):
     def find(self, text: str) -> int | None:
-        return next(iter(self._db.integers("SELECT number FROM labels WHERE text = ?", text)), None)
+        return self._db.integer("SELECT number FROM labels WHERE text = ?", text)
 
     def insert(self, number: int, text: str, key: int, mac: bytes) -> None:
         self._db.execute("INSERT INTO labels VALUES (?, ?, ?, ?)", (number, text, key, mac))
@@ -34,7 +34,7 @@ class LabelQueries(Queries):
         )
 
     def authors(self) -> list[str]:
-        return [author for (author,) in self._db.execute("SELECT DISTINCT author FROM revisions")]
+        return self._db.strings("SELECT DISTINCT author FROM revisions")
 
     def acted_on(self, number: int) -> list[int]:
         """The memories that this agent has written or used, stored or not."""
@@ -50,7 +50,7 @@ class LabelQueries(Queries):
 
     def scopes(self) -> list[str]:
         query = "SELECT text FROM labels WHERE EXISTS (SELECT 1 FROM memories WHERE scope = labels.number)"
-        return [text for (text,) in self._db.execute(query)]
+        return self._db.strings(query)
 
     def used_by(self, memories: Iterable[int], sources: Iterable[int]) -> list[int]:
         numbers = listed(memories)
@@ -72,3 +72,6 @@ class LabelQueries(Queries):
             """SELECT DISTINCT actor FROM events WHERE actor != 0 AND actor NOT IN (SELECT number FROM labels)
                AND memory IN (SELECT number FROM memories)""",
         )
+
+    def next_number(self) -> int:
+        return self._db.next_number("labels")

@@ -4,53 +4,66 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
+from ebbing.model.columns import Ints
 from ebbing.model.enums import Link
 from ebbing.model.moments import NEVER, Moment
 from ebbing.model.records import Pin, Record, Revision, stored_object
-from ebbing.model.words import IndexEntry
-from ebbing.storage.bounded import split_by_size
+from ebbing.storage.batches import batches, split_by_size
 from ebbing.storage.labels import LabelQueries
-from ebbing.storage.sql import AMONG, Queries, batches, listed
-from ebbing.storage.sqlite.schema import MEMORY_PARTS
+from ebbing.storage.sql import AMONG, Labelled, Queries, listed
 
 # Stands in when every revision was removed behind Ebbing's back, so the row can still be shown and erased.
 _LOST_REVISION = Revision(0, 0, "", "", "", "", "", ())
-_SIZES = f"""SELECT memory, sum(length(CAST(text AS BLOB)) + length(CAST(fields AS BLOB))) FROM revisions
+_SIZES = f"""SELECT memory, sum(OCTET_LENGTH(text) + OCTET_LENGTH(fields)) FROM revisions
              WHERE memory {AMONG} GROUP BY memory"""
 _LINKS, _NO_LINKS = tuple(Link), ((), (), ())
 _COLUMNS = """number, id, scope, kind, trusted, created, expires, run, request, importance, keep, touched, recalls,
               tally, likeness, salt, fingerprint"""
 
 
-# A record, and the numbers of its scope's and its kind's labels.
-Labelled = tuple[Record, int, int]
+_BY_PROPERTY = {
+    "request": "SELECT number FROM memories WHERE request = ?",
+    "run": "SELECT number FROM memories WHERE run = ?",
+    "subject": "SELECT memory FROM subjects WHERE subject = ? COLLATE NOCASE",
+    "writer": "SELECT memory FROM revisions WHERE number = 1 AND author = ?",
+    "flag": "SELECT DISTINCT memory FROM revisions WHERE flags != '' AND (?1 = 'any' OR STRPOS(flags, lower(?1)))",
+    "source": "SELECT DISTINCT memory FROM sources JOIN pins ON source = number WHERE name = ?",
+}
+# Tables with a `memory` column, whose rows live and die with that memory.
+_PARTS = (
+    "revisions",
+    "subjects",
+    "links",
+    "pins",
+    "vectors",
+    "associations",
+    "entry_vectors",
+    "claims",
+    "repeat_recalls",
+)
+_EVERY_PLACE = (("memories", "number"), *((table, "memory") for table in _PARTS))
 
 
 class MemoryQueries(Queries):
     def insert(self, record: Record, scope: int, kind: int) -> None:
-        self.insert_all([(record, scope, kind)])
+        """`scope` and `kind` are the numbers of its labels."""
+        if buffer := self._db.buffer:
+            buffer.memories.append((record, scope, kind))
+            buffer.fingerprints.add(record.fingerprint)
+        else:
+            self.insert_all([(record, scope, kind)])
+
+    def next_number(self) -> int:
+        if (buffer := self._db.buffer) and buffer.memories:
+            return buffer.memories[-1][0].number + 1
+        return self._db.next_number("memories")
 
     def insert_all(self, labelled: Sequence[Labelled]) -> None:
         """New memories, each with its latest revision."""
         records = [record for record, _, _ in labelled]
-        rows = [
-            (
-                r.number,
-                r.id,
-                scope,
-                kind,
-                r.trusted,
-                r.created,
-                r.expires,
-                r.run,
-                r.request,
-                *_state(r),
-                r.salt,
-                r.fingerprint,
-            )
-            for r, scope, kind in labelled
-        ]
-        self._db.insert_rows("memories", rows)
+        self._db.insert_rows("memories", [_row(*memory) for memory in labelled])
         self._db.insert_rows("subjects", [(r.number, subject) for r in records for subject in r.subjects])
         links = [
             (r.number, int(link), other)
@@ -63,12 +76,8 @@ class MemoryQueries(Queries):
         self._insert_latest_revisions(records)
 
     def add_latest_revision(self, record: Record) -> None:
-        self._db.execute("DELETE FROM search WHERE rowid = ?", [record.number])
+        self._db.text_index.delete([record.number])
         self._insert_latest_revisions([record])
-
-    def index_entries(self, numbers: Iterable[int]) -> dict[int, tuple[str, str, str]]:
-        rows = self._db.execute(f"SELECT id, c0, c1, c2 FROM search_content WHERE id {AMONG}", [listed(numbers)])
-        return {row[0]: row[1:] for row in rows}
 
     def update_state(self, record: Record) -> None:
         self._db.execute(
@@ -135,22 +144,24 @@ class MemoryQueries(Queries):
 
     def under_orders(self) -> list[tuple[int, list[int]]]:
         """The id of each memory whose tally names holds or restrictions, with those."""
-        rows = self._db.execute("""SELECT id, tally FROM memories WHERE instr(tally, '"orders"')""")
+        rows = self._db.execute("""SELECT id, tally FROM memories WHERE STRPOS(tally, '"orders"')""")
         found = ((id_, stored_object(tally).get("orders")) for id_, tally in rows)
         return [(id_, [seq for seq in orders if type(seq) is int]) for id_, orders in found if isinstance(orders, list)]
 
     def has_fingerprint(self, fingerprint: bytes) -> bool:
-        query = "SELECT 1 FROM memories WHERE fingerprint = ? AND fingerprint != x''"
-        return bool(self._db.integers(query, fingerprint))
+        query = "SELECT 1 FROM memories WHERE fingerprint = ? AND fingerprint != NO_BYTES"
+        return self._db.exists(query, fingerprint, flush=self._db.is_buffered(fingerprint))
 
     def delete(self, numbers: Iterable[int]) -> None:
-        among = [listed(numbers)]
+        doomed = list(numbers)
+        among = [listed(doomed)]
         for table, column in _EVERY_PLACE:
             self._db.execute(f"DELETE FROM {table} WHERE {column} {AMONG}", among)
+        self._db.text_index.delete(doomed)
 
-    def count_rows(self, numbers: Iterable[int]) -> int:
+    def count_rows(self, numbers: Sequence[int]) -> int:
         among = listed(numbers)
-        return sum(
+        return len(self._db.text_index.entries(numbers)) + sum(
             self._db.integers(f"SELECT count(*) FROM {table} WHERE {column} {AMONG}", among)[0]
             for table, column in _EVERY_PLACE
         )
@@ -166,7 +177,8 @@ class MemoryQueries(Queries):
                    SELECT 1 FROM revisions r WHERE r.memory = pins.memory AND r.number = pins.revision)"""
         )
         queries.append(f"SELECT DISTINCT 'links', memory FROM links WHERE link NOT BETWEEN 0 AND {max(Link):d}")
-        return sorted({row for query in queries for row in self._db.execute(query)})
+        in_index = (("search", number) for number in self._db.text_index.strays())
+        return sorted({*in_index, *(row for query in queries for row in self._db.execute(query))})
 
     def sizes(self, numbers: Iterable[int]) -> dict[int, int]:
         """The bytes in all the revisions of each."""
@@ -182,15 +194,27 @@ class MemoryQueries(Queries):
     def each(self, numbers: Sequence[int]) -> Iterator[Record]:
         return (record for batch in self.record_batches(numbers) for record in batch)
 
+    def newest(self, most: int) -> Ints:
+        query = "SELECT JOINED(number) FROM (SELECT number FROM memories ORDER BY number DESC LIMIT ?)"
+        return np.sort(self._db.array(query, most))[::-1]
+
+    def any_in(self, scope: str) -> bool:
+        query = "SELECT 1 FROM memories WHERE scope = (SELECT number FROM labels WHERE text = ?) LIMIT 1"
+        return self._db.exists(query, scope)
+
+    def with_property(self, name: str, value: str) -> list[int]:
+        return self._db.integers(_BY_PROPERTY[name], value)
+
+    def numbers_after(self, number: int) -> list[int]:
+        return self._db.integers("SELECT number FROM memories WHERE number > ? ORDER BY number", number)
+
     def _insert_latest_revisions(self, records: Sequence[Record]) -> None:
         latest = [(record.number, record.revisions[-1]) for record in records]
         self._db.insert_rows("revisions", [(number, *revision[:-1]) for number, revision in latest])
         self._db.insert_rows(
             "pins", [(number, r.number, pin.source, pin.version) for number, r in latest for pin in r.pins]
         )
-        # One by one, since FTS5 would write out a segment for each statement of many.
-        entries = [(record.number, *IndexEntry.of(record)) for record in records]
-        self._db.executemany("INSERT INTO search (rowid, text, fields, rest) VALUES (?, ?, ?, ?)", entries)
+        self._db.text_index.add(records)
 
     def _load(self, parameters: Sequence[str]) -> list[Record]:
         def grouped(query: str, order: str) -> dict[int, list[Any]]:
@@ -226,7 +250,10 @@ class MemoryQueries(Queries):
         return records
 
 
-_EVERY_PLACE = (("memories", "number"), *((table, "memory") for table in MEMORY_PARTS), ("search", "rowid"))
+def _row(r: Record, scope: int, kind: int) -> tuple[object, ...]:
+    """In the order of `_COLUMNS`, which is also that of a record's fields."""
+    fixed = (r.number, r.id, scope, kind, r.trusted, r.created, r.expires, r.run, r.request)
+    return *fixed, *_state(r), r.salt, r.fingerprint
 
 
 def _state(record: Record) -> tuple[float, int, int, int, str, bytes]:

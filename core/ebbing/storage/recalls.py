@@ -9,12 +9,10 @@ from enum import IntEnum
 from functools import cache
 from typing import Any, NamedTuple
 
-from ebbing.model.enums import Action
-from ebbing.model.moments import DAY, HOUR, NEVER, Moment
+from ebbing.model.moments import DAY, HOUR, Moment
 from ebbing.model.records import Record
 from ebbing.model.words import content_words, field_strings, words
-from ebbing.storage.dates import DateQueries
-from ebbing.storage.search import SearchQueries
+from ebbing.storage.side_tables import SideTableQueries
 from ebbing.storage.sql import AMONG, Queries, listed
 
 KEPT_DAYS = 90
@@ -22,8 +20,8 @@ _WORDS_OF_A_QUOTE = 3
 _ASKED_BEFORE = DAY  # an agent often looks for a thing just before it writes it down
 _ID = re.compile(r"\d+")
 _SCORES = struct.Struct("<9f")
-_COLUMNS = "number, scope, run, request, memories, at, agent, query, as_context, scores"
-_IDS = "json_each(iif(json_valid(memories), memories, '[]'))"
+_COLUMNS = "scope, run, request, memories, at, agent, query, as_context, scores"
+_IDS = "STORED_LIST(memories)"
 _INVOLVES = f"EXISTS (SELECT 1 FROM {_IDS} WHERE value {AMONG})"
 
 
@@ -64,28 +62,24 @@ class GivenMemory(NamedTuple):
     at: Moment
 
 
-class LoggedDeletion(NamedTuple):
-    seq: int
-    at: Moment
-
-
 class RecallQueries(Queries):
     def insert(self, recall: Recall, most: int) -> None:
         """Keeps the newest `most`, and none older than `KEPT_DAYS`."""
         scores = b"".join(_SCORES.pack(*values) for values in recall.scores)
-        row = (None, *recall[1:4], listed(recall.ids), *recall[5:9], scores)
-        number = self._db.execute("INSERT INTO recalls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        row = (*recall[1:4], listed(recall.ids), *recall[5:9], scores)
+        query = f"INSERT INTO recalls ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING number"
+        (number,) = self._db.integers(query, *row)
         self._db.execute("DELETE FROM recalls WHERE number <= ?", [number - most])
         query = "SELECT number FROM recalls WHERE at > ? AND at <= ? ORDER BY number LIMIT 1"
         for first_kept in self._db.integers(query, recall.at - KEPT_DAYS * DAY, recall.at):
-            DateQueries(self._db).delete_aged("recalls", recall.at, KEPT_DAYS * DAY, before=first_kept)
+            SideTableQueries(self._db).delete_aged("recalls", recall.at, KEPT_DAYS * DAY, before=first_kept)
 
     def clear(self) -> None:
         self._db.execute("DELETE FROM recalls")
 
     def numbered(self, numbers: Sequence[int]) -> list[Recall]:
         """In the order asked for, leaving out those that do not exist."""
-        rows = self._db.execute(f"SELECT {_COLUMNS} FROM recalls WHERE number {AMONG}", [listed(numbers)])
+        rows = self._db.execute(f"SELECT number, {_COLUMNS} FROM recalls WHERE number {AMONG}", [listed(numbers)])
         found = {row[0]: _recall(row) for row in rows}
         return [found[number] for number in numbers if number in found]
 
@@ -142,7 +136,7 @@ class RecallQueries(Queries):
             return
         ids, going = {str(record.id) for record in records}, {record.number for record in records}
         is_repetition = self._repetitions(records, ())
-        is_kept = cache(lambda asked: SearchQueries(self._db).has_together(content_words(asked), going))
+        is_kept = cache(lambda asked: self._db.text_index.has_together(content_words(asked), going))
         about = (
             number
             for number, asked, given in logged
@@ -167,9 +161,9 @@ class RecallQueries(Queries):
 
     def repeats(self, numbers: Iterable[int], until: Moment) -> dict[int, int]:
         """How many recalls of each memory have no event of their own."""
-        query = """SELECT value, coalesce((SELECT min(max(total, 0), 1 << 60) FROM repeat_recalls
+        query = """SELECT value, coalesce((SELECT LEAST(GREATEST(total, 0), 1 << 60) FROM repeat_recalls
                                            WHERE memory = value AND hour <= ? ORDER BY hour DESC LIMIT 1), 0)
-                   FROM json_each(?)"""
+                   FROM LIST(?)"""
         return dict(self._db.execute(query, (until // HOUR, listed(numbers))))
 
     def repeated_memories(self) -> list[int]:
@@ -178,13 +172,7 @@ class RecallQueries(Queries):
     def agents_between(self, scope: str | None, since: Moment, until: Moment) -> list[str]:
         """The agent of each logged recall."""
         query = "SELECT agent FROM recalls WHERE at > ? AND at <= ? AND coalesce(?, scope) = scope"
-        return [agent for (agent,) in self._db.execute(query, (since, until, scope))]
-
-    def last_deletion(self) -> LoggedDeletion:
-        """The latest erasure or sweep."""
-        query = f"""SELECT seq, at FROM events
-                    WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) ORDER BY seq DESC LIMIT 1"""
-        return LoggedDeletion._make(self._db.execute(query).fetchone() or (0, -NEVER))
+        return self._db.strings(query, since, until, scope)
 
     def _repetitions(self, records: Sequence[Record], doomed: Iterable[int]) -> Callable[[str], bool]:
         holders: dict[str, set[int]] = defaultdict(set)
@@ -192,7 +180,7 @@ class RecallQueries(Queries):
             for word in words("\n".join(_strings(record))):
                 holders[word].add(record.number)
         going = {*doomed, *(record.number for record in records)}
-        goes_too = cache(lambda word: word in holders and not SearchQueries(self._db).is_held(word, going))
+        goes_too = cache(lambda word: word in holders and not self._db.text_index.has_word(word, going))
 
         @cache
         def is_repetition(query: str) -> bool:

@@ -1,4 +1,4 @@
-"""The compliance desk's records, and the copy of the ledger that a backup carries."""
+"""Signed records such as privacy requests (the table `papers`), and a backup's copy of the ledger."""
 
 from typing import NamedTuple
 
@@ -13,8 +13,8 @@ class SignedRecord(NamedTuple):
 
 
 class SignedRecordQueries(Queries):
-    def save(self, paper: SignedRecord) -> None:
-        self._db.execute("INSERT OR REPLACE INTO papers VALUES (?, ?, ?, ?)", paper)
+    def save(self, record: SignedRecord) -> None:
+        self._db.execute("REPLACE INTO papers VALUES (?, ?, ?, ?)", record)
 
     def every(self) -> list[SignedRecord]:
         return [
@@ -31,3 +31,10 @@ class SignedRecordQueries(Queries):
         self._db.execute("DELETE FROM carried_ledger")
         if text is not None:
             self._db.execute("INSERT INTO carried_ledger VALUES (?)", [text])
+
+    def next_number(self) -> int:
+        return self._db.next_number("papers")
+
+    def reserve_numbers(self, last: int) -> None:
+        """`next_number` will give none up to this one."""
+        self._db.reserve_numbers("papers", last)

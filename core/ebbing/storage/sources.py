@@ -4,16 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ebbing.model.records import Source, SourceVersion
-from ebbing.storage.bounded import split_by_size
-from ebbing.storage.sql import AMONG, Queries, batches, listed
+from ebbing.storage.batches import batches, split_by_size
+from ebbing.storage.sql import AMONG, Queries, listed
 
-_SIZES = f"SELECT source, sum(length(CAST(text AS BLOB))) FROM source_versions WHERE source {AMONG} GROUP BY 1"
+_SIZES = f"SELECT source, sum(OCTET_LENGTH(text)) FROM source_versions WHERE source {AMONG} GROUP BY 1"
 
 
 class SourceQueries(Queries):
     def find(self, scope: int, name: str) -> int | None:
-        found = self._db.integers("SELECT number FROM sources WHERE scope = ? AND name = ?", scope, name)
-        return next(iter(found), None)
+        return self._db.integer("SELECT number FROM sources WHERE scope = ? AND name = ?", scope, name)
 
     def numbers(self) -> list[int]:
         return self._db.integers("SELECT number FROM sources")
@@ -42,7 +41,8 @@ class SourceQueries(Queries):
             self.add_version(source.number, version)
 
     def add_version(self, source: int, version: SourceVersion) -> None:
-        self._db.execute("INSERT INTO source_versions VALUES (NULL, ?, ?, ?, ?, ?)", (source, *version))
+        query = "INSERT INTO source_versions (source, at, version, text, link) VALUES (?, ?, ?, ?, ?)"
+        self._db.execute(query, (source, *version))
 
     def delete(self, doomed: Iterable[int]) -> None:
         among = [listed(doomed)]
@@ -60,3 +60,6 @@ class SourceQueries(Queries):
         for some in batches(numbers):
             for batch in split_by_size(some, dict(self._db.execute(_SIZES, [listed(some)]))):
                 yield from self.load(batch).values()
+
+    def next_number(self) -> int:
+        return self._db.next_number("sources")

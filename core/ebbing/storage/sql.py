@@ -1,72 +1,165 @@
-"""Small helpers shared by the tables' modules."""
+"""A transaction's connection as the shared queries see it, and the SQL that they are written in.
+
+Parameters are `?`, `?1` or `:name`. Where databases differ, the queries use these forms, which a back end translates:
+
+    LIST(?)                  a row (key, value) for each item of a `listed` parameter
+    STORED_LIST(column)      the same for a stored JSON array, and no rows if it is malformed
+    JSON_FIELD(column, a.b)  a value in a stored JSON object, or NULL
+    JOINED(column)           an aggregate of integers, for `Session.array`
+    NO_BYTES                 the empty byte string
+    LEAST, GREATEST, STRPOS, OCTET_LENGTH
+    REPLACE INTO             an insert that replaces the row with the same key
+    ORDERED JOIN             an inner join that should be read from left to right
+    /*+ ... */               advice for SQLite's planner
+"""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
-from sqlite3 import Connection
-from typing import TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-Item = TypeVar("Item")
-Numbers = NDArray[np.int64]
+from ebbing.model.columns import Ints
+from ebbing.model.records import EventRow, Record
+from ebbing.storage.text_index import TextIndex
 
-# Any number of integers as one parameter, with `listed`.
-AMONG = "IN (SELECT value FROM json_each(?))"
-_ROWS_A_STATEMENT = 50
+Parameters = Sequence[object] | Mapping[str, object]
+# A record, and the numbers of its scope's and its kind's labels.
+Labelled = tuple[Record, int, int]
 
-
-def listed(numbers: Iterable[int | str]) -> str:
-    return json.dumps(list(numbers))
-
-
-def integers(connection: Connection, query: str, *parameters: object) -> list[int]:
-    return [number for (number,) in connection.execute(query, parameters)]
+# Any number of values as one parameter, with `listed`.
+AMONG = "IN (SELECT value FROM LIST(?))"
+_ROWS_A_BATCH = 5_000
 
 
-def parsed(joined: str | None) -> Numbers:
-    """What `group_concat(..., ' ')` gives. A Python object for each row would cost more than most queries."""
-    return np.fromstring(joined or "", np.int64, sep=" ")
+class Cursor(Protocol):
+    def __iter__(self) -> Iterator[Any]: ...
+    def __next__(self) -> Any: ...
+    def fetchone(self) -> Any: ...
+    def fetchmany(self, size: int) -> list[Any]: ...
+    def fetchall(self) -> list[Any]: ...
+    def close(self) -> None: ...
 
 
-def batches(items: Sequence[Item], size: int = 2_000) -> Iterator[Sequence[Item]]:
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
+@dataclass
+class InsertBuffer:
+    """New memories and events that wait to be inserted together. See `Tables.buffered_inserts`."""
+
+    save: Callable[[list[Labelled], list[EventRow]], None]
+    has_swept_rejections: bool  # every write asks, and writing memories cannot change the answer
+    has_new_stubs: bool = False  # their events may be waiting
+    memories: list[Labelled] = field(default_factory=list)
+    events: list[EventRow] = field(default_factory=list)
+    fingerprints: set[bytes] = field(default_factory=set)  # of those memories
+
+    def flush(self) -> None:
+        if self.memories or self.events:
+            memories, events = self.memories, self.events
+            self.memories, self.events, self.fingerprints = [], [], set()
+            self.save(memories, events)
 
 
-class Session:
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
-        self.execute, self.executemany = connection.execute, connection.executemany
+class Session(ABC):
+    """A back end implements the abstract methods."""
+
+    buffer: InsertBuffer | None = None
+
+    def execute(self, query: str, parameters: Parameters = (), *, flush: bool = True) -> Cursor:
+        """Buffered rows are inserted first. A query that they have no bearing on can do without that."""
+        if self.buffer and flush:
+            self.buffer.flush()
+        return self._execute(query, parameters)
+
+    def executemany(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        self.flush()
+        self._executemany(statement, rows)
+
+    def flush(self) -> None:
+        if self.buffer:
+            self.buffer.flush()
 
     def integers(self, query: str, *parameters: object) -> list[int]:
-        return [number for (number,) in self.connection.execute(query, parameters)]
+        return [number for (number,) in self.execute(query, parameters)]
 
+    def strings(self, query: str, *parameters: object) -> list[str]:
+        return [text for (text,) in self.execute(query, parameters)]
+
+    def integer(self, query: str, *parameters: object) -> int | None:
+        """None if there is no row."""
+        return next(iter(self.integers(query, *parameters)), None)
+
+    def exists(self, query: str, *parameters: object, flush: bool = True) -> bool:
+        return self.execute(query, parameters, flush=flush).fetchone() is not None
+
+    def array(self, query: str, *parameters: object) -> Ints:
+        """For a query that selects `JOINED(...)`. A Python object for each row would cost more than most queries."""
+        return parsed(self.execute(query, parameters).fetchone()[0])
+
+    def row_batches(self, query: str, parameters: Parameters) -> Iterator[list[Any]]:
+        rows = self.execute(query, parameters)
+        while batch := rows.fetchmany(_ROWS_A_BATCH):
+            yield batch
+
+    def is_buffered(self, fingerprint: bytes) -> bool:
+        return self.buffer is not None and fingerprint in self.buffer.fingerprints
+
+    @abstractmethod
+    def _execute(self, query: str, parameters: Parameters) -> Cursor: ...
+
+    @abstractmethod
+    def _executemany(self, statement: str, rows: Iterable[Sequence[object]]) -> None: ...
+
+    @abstractmethod
     def insert_rows(self, table: str, rows: Sequence[Sequence[object]]) -> None:
-        """Many to a statement, which saves a quarter of the time. After an error, some may be in: roll back."""
-        if not rows:
-            return
-        places, whole = f"(?{', ?' * (len(rows[0]) - 1)})", len(rows) - len(rows) % _ROWS_A_STATEMENT
-        if whole:
-            # Without OR FAIL, SQLite would copy each page it touches, to be able to undo the one statement.
-            statement = f"INSERT OR FAIL INTO {table} VALUES {', '.join([places] * _ROWS_A_STATEMENT)}"
-            values = (list(chain.from_iterable(some)) for some in batches(rows[:whole], _ROWS_A_STATEMENT))
-            self.connection.executemany(statement, values)
-        self.connection.executemany(f"INSERT INTO {table} VALUES {places}", rows[whole:])
+        """Insert whole rows, as fast as the back end can. After an error, some may be in: roll back."""
 
+    @abstractmethod
     def next_number(self, table: str) -> int:
-        query = f"""SELECT max(coalesce((SELECT seq FROM sqlite_sequence WHERE name = ?), 0),
-                               coalesce((SELECT max(number) FROM {table}), 0)) + 1"""
-        return self.integers(query, table)[0]
+        """One above every `number` that the table has ever had."""
 
+    @abstractmethod
     def reserve_numbers(self, table: str, last: int) -> None:
         """`next_number` will give none up to this one."""
-        if last >= self.next_number(table):
-            self.connection.execute("DELETE FROM sqlite_sequence WHERE name = ?", [table])
-            self.connection.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, last))
+
+    @abstractmethod
+    def text_columns(self, table: str) -> list[str]: ...
+
+    @abstractmethod
+    def changed_objects(self) -> list[str]:
+        """Tables, indexes, views and triggers that differ from what the migrations make."""
+
+    @abstractmethod
+    def interrupt(self) -> None:
+        """End the query under way. Any thread may call it."""
+
+    @property
+    @abstractmethod
+    def in_transaction(self) -> bool:
+        """False once an error has rolled the transaction back."""
+
+    @property
+    @abstractmethod
+    def text_index(self) -> TextIndex: ...
 
 
 class Queries:
+    """The base of the classes that hold the shared SQL."""
+
     def __init__(self, db: Session) -> None:
         self._db = db
+
+
+def listed(values: Iterable[int | str]) -> str:
+    return json.dumps(list(values))
+
+
+def parsed(joined: str | None) -> Ints:
+    """The integers in a `JOINED` value."""
+    return np.fromstring(joined or "", np.int64, sep=" ")
+
+
+def bounds(numbers: Ints) -> tuple[int, int]:
+    """For BETWEEN, of numbers that ascend."""
+    return (int(numbers[0]), int(numbers[-1])) if len(numbers) else (1, 0)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from ebbing.model.enums import Action
+from ebbing.model.moments import Moment
 from ebbing.model.records import stored_object
 from ebbing.storage.sql import AMONG, Queries, listed
 
@@ -26,6 +27,9 @@ class StubQueries(Queries):
     def insert(self, stub: Stub) -> None:
         lists = (json.dumps(stub.subjects, ensure_ascii=False), listed(stub.parents))
         self._db.execute("INSERT INTO stubs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (*stub[:5], *lists, *stub[7:]))
+        if buffer := self._db.buffer:
+            buffer.has_new_stubs = True
+            buffer.has_swept_rejections |= bool(stub.rejection)
 
     def every(self) -> Iterator[Stub]:
         return self._select("")
@@ -34,12 +38,14 @@ class StubQueries(Queries):
         return list(self._select(f"WHERE id {AMONG}", listed(ids)))
 
     def id_by_rejection(self, value: bytes) -> int | None:
-        query = "SELECT id FROM stubs WHERE rejection = ? AND rejection != x'' LIMIT 1"
-        return next(iter(self._db.integers(query, value)), None)
+        query = "SELECT id FROM stubs WHERE rejection = ? AND rejection != NO_BYTES LIMIT 1"
+        return next((int(id_) for (id_,) in self._db.execute(query, [value], flush=False)), None)
 
     def has_rejections(self) -> bool:
-        return bool(
-            self._db.integers("SELECT 1 FROM stubs INDEXED BY stubs_by_rejection WHERE rejection != x'' LIMIT 1")
+        if buffer := self._db.buffer:
+            return buffer.has_swept_rejections
+        return self._db.exists(
+            "SELECT 1 FROM stubs /*+ INDEXED BY stubs_by_rejection */ WHERE rejection != NO_BYTES LIMIT 1"
         )
 
     def lost(self) -> list[int]:
@@ -65,14 +71,35 @@ class StubQueries(Queries):
     def labels_of(self, kinds: Iterable[str]) -> list[int]:
         """The labels that swept memories may have used: their scopes, whoever touched them, and these kinds."""
         query = f"""SELECT number FROM labels WHERE text {AMONG} OR text IN (SELECT scope FROM stubs)
-                    OR number IN (SELECT actor FROM stubs CROSS JOIN events ON memory = stubs.number)"""
-        return self._db.integers(query, json.dumps(list(kinds)))
+                    OR number IN (SELECT actor FROM stubs ORDERED JOIN events ON memory = stubs.number)"""
+        return self._db.integers(query, listed(kinds))
 
     def delete(self, numbers: Iterable[int]) -> None:
         self._db.execute(f"DELETE FROM stubs WHERE number {AMONG}", [listed(numbers)])
 
+    def sweeps_of(self, mark: bytes) -> list[tuple[int, float, Moment]]:
+        """The id, the cause and the time of each swept memory with this import mark."""
+        query = f"""SELECT id, value, at FROM stubs ORDERED JOIN events ON memory = stubs.number
+                    WHERE fingerprint = ? AND fingerprint != NO_BYTES AND action = {Action.SWEPT:d}"""
+        buffer = self._db.buffer
+        return self._db.execute(query, [mark], flush=bool(buffer and buffer.has_new_stubs)).fetchall()
+
+    def sweep_cause(self, id_: int) -> float | None:
+        query = f"""SELECT value FROM stubs ORDERED JOIN events ON memory = stubs.number
+                    WHERE id = ? AND action = {Action.SWEPT:d}"""
+        return next((float(value) for (value,) in self._db.execute(query, [id_])), None)
+
+    def has_imports(self) -> bool:
+        return self._db.exists("SELECT 1 FROM stubs WHERE fingerprint != NO_BYTES LIMIT 1")
+
+    def reserve_number(self) -> int:
+        """For a stub, whose number no memory may be given."""
+        number = self._db.next_number("memories")
+        self._db.reserve_numbers("memories", number)
+        return number
+
     def _swept_and_scrubbed(self) -> tuple[int, int]:
-        query = f"""SELECT max(iif(value != 0, seq, 0)), max(iif(value = 0, marks, 0)) FROM events
+        query = f"""SELECT max(seq) FILTER (WHERE value != 0), max(marks) FILTER (WHERE value = 0) FROM events
                     WHERE action IN ({Action.ERASURE:d}, {Action.SWEEP:d}) AND action != {Action.ERASURE:d}"""
         deleted, scrubbed = self._db.execute(query).fetchone()
         return int(deleted or 0), int(scrubbed or 0)

@@ -1,13 +1,13 @@
 """Each memory's vector, a byte a dimension, and the model that made them."""
 
-from collections.abc import Iterable, Sequence
-from sqlite3 import Cursor
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ebbing.model.columns import Ints
 from ebbing.model.enums import Action, Mark
-from ebbing.storage.sql import Numbers, Queries, listed, parsed
+from ebbing.storage.sql import Queries, listed
 
 _REVISION = "(SELECT max(number) FROM revisions WHERE memory = m.number)"
 # A restricted memory may be stored and nothing else, so its text goes to no model.
@@ -31,28 +31,27 @@ class VectorQueries(Queries):
         """Vectors of two models cannot be compared, so the earlier one's go."""
         self._db.execute("DELETE FROM vectors")
         self._db.execute("DELETE FROM embedding_model")
-        inserted = self._db.execute("INSERT INTO embedding_model (name, probe) VALUES (?, ?)", (name, probe))
-        return VectorModel(inserted.lastrowid or 0, name, probe)
+        query = "INSERT INTO embedding_model (name, probe) VALUES (?, ?) RETURNING number"
+        return VectorModel(self._db.integers(query, name, probe)[0], name, probe)
 
-    def waiting(self, model: int, changed_after: int = 0) -> Numbers:
+    def waiting(self, model: int, changed_after: int = 0) -> Ints:
         """Memories without a vector of their present text, newest first. `changed_after` is an event's number."""
         changed = f"AND number IN (SELECT memory FROM events WHERE seq > ?2 AND action != {Action.RECALLED:d})"
-        query = f"SELECT group_concat(number, ' ') FROM memories m WHERE {_WAITING} {changed if changed_after else ''}"
-        (found,) = self._db.execute(query, (model, changed_after) if changed_after else (model,)).fetchone()
-        return np.sort(parsed(found))[::-1]
+        query = f"SELECT JOINED(number) FROM memories m WHERE {_WAITING} {changed if changed_after else ''}"
+        return np.sort(self._db.array(query, *((model, changed_after) if changed_after else (model,))))[::-1]
 
     def texts(self, model: int, numbers: Iterable[int], *, all_wait: bool = False) -> dict[int, str]:
         """Of those that are still waiting. With `all_wait` the caller knows that they are, which halves the work."""
         query = f"""SELECT m.number, (SELECT text FROM revisions WHERE memory = m.number ORDER BY number DESC)
-                    FROM (SELECT value AS number FROM json_each(?2)) m WHERE {"true" if all_wait else _WAITING}"""
+                    FROM (SELECT value AS number FROM LIST(?2)) m WHERE {"true" if all_wait else _WAITING}"""
         return {number: text for number, text in self._db.execute(query, (model, listed(numbers))) if text is not None}
 
     def save(self, model: int, numbers: Sequence[int], joined: bytes) -> None:
         """The vectors of these memories' present texts, end to end. One statement is twice as quick as one for each."""
         self._db.execute(
-            f"""INSERT OR REPLACE INTO vectors (memory, revision, model, vector)
+            f"""REPLACE INTO vectors (memory, revision, model, vector)
                 SELECT m.number, {_REVISION}, ?1, substr(?3, place * ?4 + 1, ?4)
-                FROM (SELECT key AS place, value AS number FROM json_each(?2)) m
+                FROM (SELECT key AS place, value AS number FROM LIST(?2)) m
                 WHERE EXISTS (SELECT 1 FROM embedding_model WHERE number = ?1)""",
             (model, listed(numbers), joined, len(joined) // max(len(numbers), 1)),
         )
@@ -60,15 +59,17 @@ class VectorQueries(Queries):
     def newest(self) -> int:
         return self._db.integers("SELECT coalesce(max(number), 0) FROM vectors")[0]
 
-    def of_scope(self, scope: int, model: int, size: int, after: int) -> Cursor:
-        """Memory, revision and vector, of those saved after the vector numbered `after`."""
-        tables = "vectors v CROSS JOIN memories m" if after else "memories m CROSS JOIN vectors v"
-        return self._db.execute(
+    def of_scope(self, scope: int, model: int, size: int, after: int) -> Iterator[list[Any]]:
+        """Batches of memory, revision and vector, of those saved after the vector numbered `after`."""
+        tables = "vectors v ORDERED JOIN memories m" if after else "memories m ORDERED JOIN vectors v"
+        return self._db.row_batches(
             f"""SELECT memory, revision, vector FROM {tables} ON m.number = v.memory
                 WHERE scope = ? AND model = ? AND length(vector) = ? AND v.number > ?""",
             (scope, model, size, after),
         )
 
     def count(self, model: int) -> int:
-        query = f"SELECT count(*) FROM vectors CROSS JOIN memories m ON m.number = memory WHERE revision = {_REVISION}"
+        query = (
+            f"SELECT count(*) FROM vectors ORDERED JOIN memories m ON m.number = memory WHERE revision = {_REVISION}"
+        )
         return self._db.integers(f"{query} AND model = ?", model)[0]

@@ -5,37 +5,29 @@ Texts are scanned as arrays of bytes, and each distinct word is judged once.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cache, lru_cache
-from sqlite3 import SQLITE_LIMIT_LENGTH, Connection, DataError
-from typing import NamedTuple
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.storage.sql import AMONG, Numbers, batches, listed, parsed
+from ebbing.storage.batches import batches
+from ebbing.storage.text_index import TextIndex, WordBatch
 
-_MOST_BYTES = 4 << 20  # of a batch's texts; past that, they are read one by one
 _MOST_KEPT = 16 << 20  # bytes
 _MOST_WORDS_JUDGED = 1 << 16  # whose verdicts are remembered
-_COLUMNS = "CAST(group_concat(c0, '\n') AS BLOB), CAST(group_concat(c1 || c2, '\n') AS BLOB)"
 _LONGEST = 255  # bytes
 _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _MIXER = np.uint64(0x9FB21C651E98DF25)
 
 
-class _Batch(NamedTuple):
-    columns: list[bytes]  # each has a line of words for each memory
-    numbers: Callable[[], Numbers]  # of those lines; most batches never need them
-
-
 class WordScan:
     """Over all memories, or some. It covers every revision, field and tag."""
 
-    def __init__(self, connection: Connection, among: Iterable[int] | None = None) -> None:
-        self._connection = connection
-        (last,) = connection.execute("SELECT coalesce(max(id), 0) FROM search_content").fetchone()
+    def __init__(self, index: TextIndex, among: Iterable[int] | None = None) -> None:
+        self._index = index
+        last = index.last_number()
         self._numbers = range(1, last + 1) if among is None else sorted(among)
-        self._kept: dict[int, list[_Batch]] = {}  # by first number, so that the next pass need not read them
+        self._kept: dict[int, list[WordBatch]] = {}  # by first number, so that the next pass need not read them
         self._room = _MOST_KEPT
 
     def containing(self, pieces: Sequence[str]) -> set[int]:
@@ -69,9 +61,9 @@ class WordScan:
                     found[word.decode(errors="replace")].update(batch.numbers()[rows].tolist())
         return found
 
-    def _batches(self) -> Iterator[_Batch]:
+    def _batches(self) -> Iterator[WordBatch]:
         for numbers in batches(self._numbers):
-            read = self._kept.get(numbers[0]) or _read(self._connection, numbers)
+            read = self._kept.get(numbers[0]) or self._index.word_batches(numbers)
             if isinstance(read, list) and numbers[0] not in self._kept and self._room > 0:
                 self._kept[numbers[0]] = read
                 self._room -= sum(len(column) for batch in read for column in batch.columns)
@@ -102,20 +94,3 @@ def _accepted(
     if accepted := [(word, first) for word, first in zip(words, firsts.tolist(), strict=True) if is_accepted(word)]:
         line_ends = np.flatnonzero(single == ord("\n"))
         yield from ((word, line_ends.searchsorted(starts[keys == keys[first]])) for word, first in accepted)
-
-
-def _read(connection: Connection, numbers: Sequence[int]) -> Iterable[_Batch]:
-    in_a_row = numbers[-1] - numbers[0] < len(numbers)
-    chosen, parameters = ("BETWEEN ? AND ?", [numbers[0], numbers[-1]]) if in_a_row else (AMONG, [listed(numbers)])
-    rows = f"FROM search_content WHERE id {chosen}"
-    limit = connection.setlimit(SQLITE_LIMIT_LENGTH, _MOST_BYTES if len(numbers) > 1 else -1)
-    try:
-        columns = connection.execute(f"SELECT {_COLUMNS} {rows}", parameters).fetchone()
-    except DataError:
-        if len(numbers) == 1:
-            raise
-        return (row for number in numbers for row in _read(connection, [number]))
-    finally:
-        connection.setlimit(SQLITE_LIMIT_LENGTH, limit)
-    stored = cache(lambda: parsed(connection.execute(f"SELECT group_concat(id, ' ') {rows}", parameters).fetchone()[0]))
-    return [_Batch([column or b"" for column in columns], stored)] if any(columns) else []

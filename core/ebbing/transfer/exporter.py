@@ -29,7 +29,7 @@ from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Event, Note, Record, stored_object
 from ebbing.output_files import replacing
 from ebbing.signing.digests import commitment
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 from ebbing.transfer import export_format
 from ebbing.transfer.csv_export import write_csv
 from ebbing.transfer.export_format import Line
@@ -204,7 +204,7 @@ class _Exporter:
     def _memories(self) -> Iterator[Line]:
         tx = self._tx
         for batch in self._batches():
-            found = tx.tables.transfers.histories((record.number for record, _ in batch))
+            found = tx.tables.events.histories((record.number for record, _ in batch))
             histories = {number: list(own) for number, own in groupby(found, lambda event: event.memory)}
             actors = tx.tables.labels.texts({event.actor for event in found})
             notes = self._notes({event.decision for event in found})

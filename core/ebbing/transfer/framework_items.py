@@ -69,21 +69,16 @@ class ItemWriter:
     def __init__(self, tx: WriteTransaction, source: ExternalSource, writer: Writer) -> None:
         self._source = source
         self._writer = writer
-        self._deleted = tx.tables.transfers.deletions()
-        self._has_swept = tx.tables.transfers.has_swept_imports()
+        self._deleted = tx.tables.events.deleted_imports()
+        self._has_swept = tx.tables.stubs.has_imports()
         # Rows that came in as plain notes, as all did in 0.1.0, by their scope and locator.
         self._notes: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for scope, locator, number in tx.tables.transfers.imported_notes(source.name):
+        for scope, locator, number in tx.tables.entries.imported_notes(source.name):
             self._notes[scope, locator].append(number)
 
-    def outdated(
-        self, tx: WriteTransaction, scope: str, row: ExternalMemory, new: ItemVersion, *, unsaved: bool
-    ) -> list[Record] | None:
-        """The memories that the row follows, or None if it is here already. Raises if it must stay out.
-
-        `unsaved` says that its key was written in this transaction.
-        """
-        numbers = (tx.tables if unsaved else tx.unsaved_tables).entries.versions(new.draft.key)
+    def outdated(self, tx: WriteTransaction, scope: str, row: ExternalMemory, new: ItemVersion) -> list[Record] | None:
+        """The memories that the row follows, or None if it is here already. Raises if it must stay out."""
+        numbers = tx.tables.entries.values_of(new.draft.key)
         if numbers:
             return self._after_entries(tx, row, new, _loaded(tx, numbers))
         deleted = self._deleted.get(tombstones.import_mark(tx, new.draft.key)) if self._deleted else None
@@ -93,7 +88,7 @@ class ItemWriter:
             raise PolicyError("It was imported before, and has since been deleted from this store.")
         if row.item and row.item.former_path:
             former = entry_key(scope, row.item.format, row.item.former_path)
-            if numbers := tx.unsaved_tables.entries.versions(former):
+            if numbers := tx.tables.entries.values_of(former):
                 return self._after_entries(tx, row, new, _loaded(tx, numbers))
         if numbers := self._notes.get((scope, row.locator), []):
             return self._after_notes(tx, row, new, _loaded(tx, numbers))
@@ -181,7 +176,7 @@ class ItemWriter:
         if tx.chain.is_rejected(record.id):
             raise PolicyError(REJECTED)
         if version.vector:
-            tx.unsaved_tables.entries.save_vector(record.number, version.vector)
+            tx.tables.entries.save_vector(record.number, version.vector)
         return record
 
     def _reword(self, tx: WriteTransaction, record: Record, wording: str) -> Record:

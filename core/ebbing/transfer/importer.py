@@ -35,7 +35,7 @@ from ebbing.policy.rules import AGENT, Policy
 from ebbing.signing.keys import review_key_id
 from ebbing.signing.roles import Role
 from ebbing.storage import entries
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 from ebbing.transfer import csv_export, export_reader
 from ebbing.transfer.erasure_check import ErasureCheck
 from ebbing.transfer.export_format import Line
@@ -175,10 +175,7 @@ class _Importer:
             ]
         if any(isinstance(outcome, _PreparedRow) for outcome in outcomes):
             with self._engine.write() as write_tx, write_tx.in_bulk():
-                written: set[bytes] = set()
-                outcomes = [
-                    self._write(write_tx, new, written) if isinstance(new, _PreparedRow) else new for new in outcomes
-                ]
+                outcomes = [self._write(write_tx, new) if isinstance(new, _PreparedRow) else new for new in outcomes]
                 self._holds.place(write_tx, self._added, self._erasures)
                 self._added.clear()
         for outcome in outcomes:
@@ -214,7 +211,7 @@ class _Importer:
         self._report.examples.setdefault(item.format, (scope, item.path[0]))
         draft = (present := version_of(scope, row, item, name)).draft
         # Most rows of a repeated import are exactly as they were, and need not be screened again.
-        if tx.tables.transfers.is_last_value(draft.key, draft.text, draft.fields, draft.expires):
+        if tx.tables.entries.is_last_value(draft.key, draft.text, draft.fields, draft.expires):
             self._count_repeat(scope)
             return None
         present, earlier = screened_version(policy, screen, present, item), []
@@ -240,23 +237,22 @@ class _Importer:
         fields = noted | fields if "imported" in rule.fields else fields
         return Draft.checked(None if rule.text else row.text, kind=kind, **given, **{**row.ref, "fields": fields})
 
-    def _write(self, tx: WriteTransaction, candidate: _PreparedRow, written: set[bytes]) -> Skipped | None:
-        row, scope, mark = candidate[:3]
+    def _write(self, tx: WriteTransaction, candidate: _PreparedRow) -> Skipped | None:
+        row, scope = candidate[:2]
         try:
-            record = (self._write_item if row.item else self._write_row)(tx, candidate, mark in written)
+            record = (self._write_item if row.item else self._write_row)(tx, candidate)
         except (InvalidInputError, PolicyError) as error:
             return Skipped(row.where, str(error))
         if record is None:
             self._count_repeat(scope)
         else:
-            written.add(mark)
             self._added[row.locator] = record.id
             self._count(tx, row, record)
         return None
 
-    def _write_row(self, tx: WriteTransaction, candidate: _PreparedRow, is_written: bool) -> Record | None:
+    def _write_row(self, tx: WriteTransaction, candidate: _PreparedRow) -> Record | None:
         row, scope, mark, draft, _ = candidate
-        if is_written or tx.unsaved_tables.memories.has_fingerprint(mark):
+        if tx.tables.memories.has_fingerprint(mark):
             return None
         self._refuse_erased(tx, row, draft)
         created = None if row.created is None else to_moment(row.created)
@@ -268,10 +264,10 @@ class _Importer:
         self._report.added += record.fingerprint == mark
         return record if record.fingerprint == mark else None
 
-    def _write_item(self, tx: WriteTransaction, candidate: _PreparedRow, is_written: bool) -> Record | None:
+    def _write_item(self, tx: WriteTransaction, candidate: _PreparedRow) -> Record | None:
         row, scope, _, draft, (*earlier, present) = candidate
         self._items = self._items or ItemWriter(tx, self._source, self.writer)
-        if (outdated := self._items.outdated(tx, scope, row, present, unsaved=is_written)) is None:
+        if (outdated := self._items.outdated(tx, scope, row, present)) is None:
             return None
         self._refuse_erased(tx, row, draft)
         if erased := self._erasures.erased(tx):
@@ -357,7 +353,7 @@ def supersede_reworded(
 ) -> Iterator[Skipped]:
     """Says what became of each. Only a source of the same name counts, since every table has an id 1."""
     with engine.read() as read_tx:
-        groups = read_tx.tables.transfers.sharing_a_locator(source.name, short_name(source))
+        groups = read_tx.tables.entries.sharing_a_locator(source.name, short_name(source))
     if not groups:
         return
     # An id need not be unique, so a wording is outdated only if no row has it any more.

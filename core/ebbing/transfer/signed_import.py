@@ -259,7 +259,7 @@ class _SignedImporter:
             return None
         if reason := self._was_erased(tx, stub.id, stub.parents, "", [*stub.subjects, stub.run, stub.request]):
             return reason
-        stub = stub._replace(number=tables.transfers.reserve_number())
+        stub = stub._replace(number=tables.stubs.reserve_number())
         tables.stubs.insert(stub)
         tx.log(Action.SWEPT, memory=stub.number, memory_id=stub.id, digest=stub_digest(stub))
         return None
@@ -267,7 +267,7 @@ class _SignedImporter:
     def _memory(self, tx: WriteTransaction, record: Record, events: list[Line], vector: bytes) -> str | None:
         tables, report = tx.tables, self._report
         # What merely faded comes back. Its stub keeps the old id, so it gets the same new one at each import.
-        while tables.transfers.sweep_cause(record.id) == Cause.FADED:
+        while tables.stubs.sweep_cause(record.id) == Cause.FADED:
             record = replace(record, id=id_from(int.from_bytes(digest("returned/1", record.id)[:8])))
         for here in tx.records([record.id]):
             report.scopes.add(here.scope)
@@ -288,7 +288,7 @@ class _SignedImporter:
             return reason
         self._announce(tx)
         revisions = [r._replace(pins=pins_for(tx, record.scope, _versions(r))) for r in record.revisions]
-        record = replace(record, number=tables.next_number("memories"), revisions=tuple(revisions[:1]))
+        record = replace(record, number=tables.memories.next_number(), revisions=tuple(revisions[:1]))
         repeats = {export_format.moment(event["at"]): int(event["repeats"]) for event in events if "repeats" in event}
         for at, total in repeats.items():
             tables.recalls.set_repeats(record.number, at, total)

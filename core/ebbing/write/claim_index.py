@@ -10,8 +10,8 @@ from ebbing.model.equivalence import gist, normal_spelling
 from ebbing.model.records import Record
 from ebbing.policy.rules import KindRule
 from ebbing.signing.digests import digest
+from ebbing.storage.batches import batches
 from ebbing.storage.claims import ClaimHashes, Rank
-from ebbing.storage.sql import batches
 
 _ORDER_MATTERS = ("relation", "procedure")
 

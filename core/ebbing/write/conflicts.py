@@ -13,8 +13,8 @@ from ebbing.model.enums import Action, Status, Verdict
 from ebbing.model.errors import InvalidInputError, PolicyError
 from ebbing.model.ids import format_id
 from ebbing.model.records import Record, stored_object
+from ebbing.storage.batches import batches
 from ebbing.storage.entries import is_key
-from ebbing.storage.sql import batches
 from ebbing.write.claim_index import keys_of
 from ebbing.write.duplicates import CANDIDATES
 

@@ -50,7 +50,7 @@ def possible_duplicates(tx: WriteTransaction, scope: str, key: bytes, draft: Dra
     if rule.tier is Tier.WORKING:
         return []
     waits = (rule.needs_confirmation or draft.quarantine) and not draft.key  # two keys may hold the same words
-    if not waits and tx.bulk and key not in tx.bulk.rejected_likenesses(tx.chain):
+    if not waits and not tx.may_be_rejected(key):
         return []
     found = tx.tables.memories.with_likeness(key, CANDIDATES)
     is_indexed = waits and is_claim(draft.kind, rule) and not rule.key

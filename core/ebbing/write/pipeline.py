@@ -135,7 +135,7 @@ def _new_record(
     (id_, salt), keep, touched, recalls, tally = tx.new_id_and_salt(), 0, now, 0, ""
     # By position, since so many keywords take three times as long.
     return Record(
-        tx.next_memory_number(), id_, scope, draft.kind, int(draft.trusted), created, expires,
+        tx.tables.memories.next_number(), id_, scope, draft.kind, int(draft.trusted), created, expires,
         draft.run, draft.request, draft.importance, keep, touched, recalls, tally, likeness, salt,
         known.fingerprint or draft.key, draft.subjects, parent_ids, recalled, replaces, (revision,),
     )  # fmt: skip

@@ -20,7 +20,7 @@ def source_number(tx: WriteTransaction, scope: str, name: str) -> int:
     """A source is noted the first time anything names it."""
     number = tx.tables.sources.find(tx.label(scope), name)
     if number is None:
-        number = tx.tables.next_number("sources")
+        number = tx.tables.sources.next_number()
         source = Source(number, scope, name, new_salt(), ())
         tx.tables.sources.save(source, tx.label(scope))
         tx.log(Action.SOURCE_CHANGED, source=number, digest=source_digest(source))

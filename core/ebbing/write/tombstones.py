@@ -46,26 +46,24 @@ def stub_of(tx: WriteTransaction, record: Record) -> Stub:
 
 def refuse_if_swept(tx: WriteTransaction, likeness: bytes, draft: Draft, fingerprint: bytes = b"") -> None:
     """A rejection that was pinned holds only for those versions of its sources."""
-    tables = tx.unsaved_tables
     if fingerprint and not is_key(fingerprint):
         refuse_swept_import(tx, fingerprint)
-    has_rejections = tx.bulk.has_swept_rejections if tx.bulk else tables.stubs.has_rejections()
-    for pins in ({}, draft.pins) if has_rejections else ():
+    for pins in ({}, draft.pins) if tx.tables.stubs.has_rejections() else ():
         for hashed in (_of_rejection, _of_earlier_rejection):
-            if id_ := tables.stubs.id_by_rejection(hashed(tx, likeness, draft, pins)):
+            if id_ := tx.tables.stubs.id_by_rejection(hashed(tx, likeness, draft, pins)):
                 raise PolicyError(f"A person rejected those words in memory {format_id(id_)}, which has been swept.")
 
 
 def refuse_swept_import(tx: WriteTransaction, fingerprint: bytes) -> None:
     """What merely faded may come back: nobody found fault with it."""
-    for id_, cause, _ in tx.unsaved_tables.transfers.sweeps_of(import_mark(tx, fingerprint)):
+    for id_, cause, _ in tx.tables.stubs.sweeps_of(import_mark(tx, fingerprint)):
         if cause != Cause.FADED:
             raise PolicyError(f"It was imported before, as memory {format_id(id_)}, and has been swept.")
 
 
 def replaced_at(tx: WriteTransaction, key: bytes) -> Moment | None:
     """When a sweep last took an imported value of the key that had been replaced or deleted."""
-    sweeps = tx.unsaved_tables.transfers.sweeps_of(import_mark(tx, key))
+    sweeps = tx.tables.stubs.sweeps_of(import_mark(tx, key))
     return max((at for _, cause, at in sweeps if cause == Cause.SUPERSEDED), default=None)
 
 

@@ -12,18 +12,19 @@ from ebbing import EbbingError, Store
 from ebbing.erasure import byte_search, fragments, hash_set, name_variants
 from ebbing.erasure.selector import Selector
 from ebbing.service.erasure import preview_erasure
-from ebbing.storage import bounded, word_scan
-from ebbing.storage.sqlite import scrub
+from ebbing.storage import batches, word_scan
+from ebbing.storage.sqlite import scrub, text_index
 from support.files import sql
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     """Every limit is far under its real size."""
-    for module in (bounded, scrub):
+    for module in (batches, scrub):
         monkeypatch.setattr(module, "BATCH_BYTES", 20_000)
-    for limit, size in (("_MOST_BYTES", 40_000), ("_MOST_KEPT", 160_000), ("_MOST_WORDS_JUDGED", 500)):
+    for limit, size in (("_MOST_KEPT", 160_000), ("_MOST_WORDS_JUDGED", 500)):
         monkeypatch.setattr(word_scan, limit, size)
+    monkeypatch.setattr(text_index, "_MOST_BYTES", 40_000)
     monkeypatch.setattr(name_variants, "_MOST_WORDS_JUDGED", 500)
     monkeypatch.setattr(scrub, "_CHUNK_BYTES", 16_384)
     monkeypatch.setattr(byte_search, "_BLOCK_BYTES", 16_384)

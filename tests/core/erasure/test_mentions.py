@@ -5,7 +5,7 @@ from ebbing.erasure.mentions import Clue, Passage, classify
 from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Selector
 from ebbing.service.erasure import preview_erasure
-from ebbing.storage import word_scan
+from ebbing.storage.sqlite import text_index
 from support.files import files_holding
 
 MARIA = {"subject": "Maria Kowalska", "aliases": ["maria@example.com", "CUS-00417"]}
@@ -216,7 +216,7 @@ def test_only_their_own_identifiers_are_suggested_as_aliases(engine, agent):
 
 
 def test_texts_too_long_for_one_batch_and_old_revisions_are_searched(agent, reviewer, monkeypatch):
-    monkeypatch.setattr(word_scan, "_MOST_BYTES", 2_000)
+    monkeypatch.setattr(text_index, "_MOST_BYTES", 2_000)
     long = agent.remember("Nothing much. " * 400 + "Ms Kowalskiej rang")
     revised = reviewer.revise(agent.remember("Masha rang").id, "Someone rang")
     assert [memory.id for memory in reviewer.possible_mentions("Maria Kowalska")] == [long.id, revised.id]

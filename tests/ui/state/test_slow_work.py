@@ -9,7 +9,7 @@ from ebbing.queries import lookups
 from ebbing.service.stores import open_store
 from ebbing.storage import arrays
 from ebbing.storage.arrays import ArrayQueries
-from ebbing.storage.scans import ScanQueries
+from ebbing.storage.sqlite.text_index import SqliteTextIndex
 from ebbing_ui.shell import placeholder_view
 from ebbing_ui.state import tasks
 from support.window import User
@@ -72,7 +72,7 @@ def test_loading_can_be_cancelled(window, hold, qtbot, path, clock):
 def test_a_slow_search_shows_progress_and_stopping_it_brings_the_last_list_back(look, hold, qtbot):
     user = look()
     line, workspace = user.desk.status_line, user.desk.workspace
-    released = hold(ScanQueries, "with_words_in_a_row", lambda _, numbers, words: numbers[0] > 1)
+    released = hold(SqliteTextIndex, "with_words_in_range", lambda _, numbers, words: numbers[0] > 1)
     workspace.set_filter(filter=SearchFilter("invoice 3"))
     qtbot.waitUntil(lambda: line.stop.isVisible() and line.step.text() == "Searching…")
     line.stop.click()
@@ -111,7 +111,7 @@ def test_any_slow_query_can_be_stopped(look, hold, qtbot):
 def test_reading_a_scope_for_the_first_recall_can_be_stopped(look, hold, qtbot, monkeypatch):
     user = look("Recall")
     with monkeypatch.context() as patch:
-        patch.setattr("ebbing.storage.search.SearchQueries.outlines", lambda self, *_: self._db.execute(ENDLESS))
+        patch.setattr(SqliteTextIndex, "outlines", lambda self, *_: self._db.execute(ENDLESS))
         user.desk.workspace.set_filter(filter=SearchFilter("invoice"))
         qtbot.waitUntil(user.desk.status_line.stop.isVisible)
         user.until(lambda: user.desk.status_line.stop.click() or user.desk.settled)

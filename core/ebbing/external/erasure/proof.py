@@ -17,7 +17,7 @@ from ebbing.external.erasure.search import Subject, is_machine_made
 from ebbing.external.source import DEFAULT_SCOPE
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.names import REDACTED, Name, masked
-from ebbing.storage.bounded import joined
+from ebbing.storage.batches import joined
 from ebbing.storage.sqlite.pages import without_page_headers
 
 _CHUNK_BYTES = 1 << 20

@@ -28,7 +28,7 @@ from ebbing.model.words import field_strings, fold, mapped_strings, strings_in
 from ebbing.privacy.access.draft import SOMEONE_ELSE, Delivery, ItemPart, ReportItem
 from ebbing.privacy.access.third_parties import ThirdParties
 from ebbing.signing.digests import digest
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 from ebbing.write.entry import ENVELOPE_FIELD, envelope_of
 from ebbing.write.tombstones import IMPORTED_FROM
 

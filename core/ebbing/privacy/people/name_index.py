@@ -12,7 +12,7 @@ from ebbing.model.progress import Progress
 from ebbing.model.records import Head
 from ebbing.model.words import field_strings, words
 from ebbing.privacy.people.name_detection import GATE_FINDINGS, NameSource, Spotted, spot
-from ebbing.storage.sql import batches
+from ebbing.storage.batches import batches
 
 Pair = tuple[str, str]
 
@@ -42,7 +42,7 @@ class NameIndex:
         with engine.browse() as tx:
             tables, seen, head = tx.tables, self._head, tx.tables.events.head()
             continues = seen and tables.events.contains(seen)
-            changed = tables.search.changed_after(seen.seq, _MOST_PATCHED) if seen and continues else None
+            changed = tables.events.memories_changed_after(seen.seq, _MOST_PATCHED) if seen and continues else None
             numbers = tables.memories.numbers_in(None) if changed is None else changed
         if changed is None:
             self._clear()
@@ -56,9 +56,9 @@ class NameIndex:
         if changed is not None:  # earlier memories may have a name that has only now become known
             with engine.browse() as tx:
                 for name in spotted:
-                    recount.update(tx.tables.scans.with_all_words(words(name, query=True)).tolist())
+                    recount.update(tx.tables.text_index.with_all_words(words(name, query=True)).tolist())
                 for name in given:
-                    recount.update(tx.tables.mentions.candidates(name_of(name)))
+                    recount.update(tx.tables.text_index.name_candidates(name_of(name)))
         sizes = {size for size in map(key_size, self.spellings) if size <= _MOST_WORDS} if recount else set()
         for tx, batch in _batches(engine, sorted(recount), "Counting their memories", progress):
             self._count_mentions(tx, batch, sizes)
@@ -74,7 +74,7 @@ class NameIndex:
         spotted, sensitive = defaultdict(set), defaultdict(set)
         adjacent: dict[int, set[Pair]] = defaultdict(set)
         tagged = defaultdict(list)
-        for number, tag in tx.tables.scans.tags(batch):
+        for number, tag in tx.tables.mentions.subjects_of(batch):
             spotted[number].add((self._add_name(tag), NameSource.TAG))
             tagged[number].append(tag)
         for number, text, flags in _texts(tx, batch):
@@ -120,7 +120,7 @@ def _batches(
 
 
 def _texts(tx: ReadTransaction, batch: list[int]) -> Iterator[tuple[int, str, str]]:
-    for number, text, fields, flags in tx.tables.scans.wordings(batch):
+    for number, text, fields, flags in tx.tables.mentions.wordings(batch):
         yield number, "\n".join([text, *field_strings(fields)]) if fields else text, flags
 
 

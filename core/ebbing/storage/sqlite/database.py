@@ -9,13 +9,13 @@ from pathlib import Path
 
 from ebbing.model.paths import sqlite_uri
 from ebbing.storage.database import Database
-from ebbing.storage.sql import Session
 from ebbing.storage.sqlite import header, schema
 from ebbing.storage.sqlite.connection import LOCK_WAIT_SECONDS, connect, damaged, explained, failure, patiently, retry
 from ebbing.storage.sqlite.network import warn_if_on_network
 from ebbing.storage.sqlite.pool import FileAddress
 from ebbing.storage.sqlite.raw_file import RawFile
 from ebbing.storage.sqlite.scrub import SqliteScrubber
+from ebbing.storage.sqlite.session import SqliteSession
 from ebbing.storage.sqlite.supervisor import Supervisor, identify, unusable_after_fork
 from ebbing.storage.tables import Tables
 
@@ -53,12 +53,12 @@ class SqliteDatabase(Database):
     @contextmanager
     def read(self) -> Iterator[Tables]:
         with self.read_connection() as connection:
-            yield Tables(Session(connection))
+            yield Tables(SqliteSession(connection))
 
     @contextmanager
     def write(self, wait: float | None = None) -> Iterator[Tables]:
         with self.write_connection(wait) as connection:
-            yield Tables(Session(connection))
+            yield Tables(SqliteSession(connection))
 
     @contextmanager
     def read_connection(self) -> Iterator[sqlite3.Connection]:
@@ -101,7 +101,7 @@ class SqliteDatabase(Database):
             raise failure(self.path, sqlite3.SQLITE_BUSY)
         try:
             with self.writer(wait) as connection, nullcontext() if connection.in_transaction else self.write(wait):
-                work(Tables(Session(connection)))
+                work(Tables(SqliteSession(connection)))
         finally:
             self.write_lock.release()
 

@@ -9,7 +9,6 @@ from contextlib import closing
 from itertools import groupby
 from sqlite3 import Connection
 
-from ebbing.storage.sql import integers
 from ebbing.storage.sqlite.pages import varint
 
 # A page's row id is its segment (from bit 37), a flag and height for skip lists (from bit 31), and its number.
@@ -34,7 +33,7 @@ def dead_terms(connection: Connection) -> tuple[int, int]:
 
 def _compared(connection: Connection) -> tuple[int, int]:
     """Each segment is in order, and so are the live words, so no list of them need be held."""
-    segments = integers(connection, "SELECT DISTINCT id >> 37 FROM search_data WHERE id >> 37 > 0")
+    segments = [id_ for (id_,) in connection.execute("SELECT DISTINCT id >> 37 FROM search_data WHERE id >> 37 > 0")]
     each = f"{_LEAVES} AND id >= ?1 << 37 AND id < ?1 + 1 << 37 ORDER BY id"
     pages = (connection.execute(each, [segment]) for segment in segments)
     stored = heapq.merge(*((term for (page,) in own for term in _terms(page)) for own in pages))

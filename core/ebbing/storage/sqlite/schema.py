@@ -144,19 +144,6 @@ CREATE INDEX entries_current ON memories (fingerprint, expires)
 _STEPS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 FORMAT_VERSION = len(_STEPS)
 
-# Tables with a `memory` column, whose rows live and die with that memory.
-MEMORY_PARTS = (
-    "revisions",
-    "subjects",
-    "links",
-    "pins",
-    "vectors",
-    "associations",
-    "entry_vectors",
-    "claims",
-    "repeat_recalls",
-)
-
 
 def migrate(connection: sqlite3.Connection) -> None:
     """Apply the missing steps, inside the caller's transaction."""

@@ -1,5 +1,5 @@
-from ebbing.storage.sql import Session
 from ebbing.storage.sqlite.index_terms import dead_terms
+from ebbing.storage.sqlite.session import SqliteSession
 from ebbing.storage.tables import Tables
 
 
@@ -11,7 +11,7 @@ def test_a_deleted_word_is_seen_in_the_pages_until_they_are_merged(engine, agent
     with engine.database.write_connection() as connection:
         terms, dead = dead_terms(connection)
         assert (terms, dead) == (60 * 40 + 3, 0)
-        Tables(Session(connection)).memories.delete([61])
+        Tables(SqliteSession(connection)).memories.delete([61])
     with engine.database.write_connection() as connection:
         assert dead_terms(connection) == (terms, 1)
     assert engine.database.scrubber.merge_index() == (terms - 1, 0)

@@ -1,4 +1,4 @@
-"""Reading any amount of text a few megabytes at a time."""
+"""Splitting work into batches, by count or by size, so that any amount of it takes little memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -7,6 +7,11 @@ Item = TypeVar("Item")
 
 BATCH_BYTES = 2 << 20
 _BOUNDARY = b"\xff"
+
+
+def batches(items: Sequence[Item], size: int = 2_000) -> Iterator[Sequence[Item]]:
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
 
 
 def by_size(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[Item]]:
