@@ -13,7 +13,7 @@ from pathlib import Path
 WORDS = ["wants", "invoices", "post", "train", "early", "coffee", "renewal", "quoted", "euros", "broker", "claim"]
 LOOK = """
 import pathlib, sys
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.external.store import ExternalStore
 ExternalStore(locate(pathlib.Path(sys.argv[1]))).close()
 """

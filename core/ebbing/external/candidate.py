@@ -95,6 +95,9 @@ class Candidate:
     def has_key(self, key: str) -> bool:
         return isinstance(self.document, dict) and key in self.document
 
+    def has_value(self, *keys: str) -> bool:
+        return any(self.has_key(key) and self.document[key] for key in keys)
+
     def records(self, *at: str) -> Records:
         """The place and value of each item that the keys `at` lead to, whether in one document or in many."""
         if not self.is_json_lines:

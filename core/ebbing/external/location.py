@@ -3,13 +3,15 @@
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ebbing.external.source import ExternalSource
 from ebbing.model.errors import InvalidInputError
 from ebbing.storage.sqlite import header
 
-Location = Path | str  # a string is a server's URL, which a Path would garble
+if TYPE_CHECKING:
+    from ebbing.external.source import ExternalSource
 
+Location = Path | str  # a string is a server's URL, which a Path would garble
 
 _URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 
@@ -18,13 +20,13 @@ def is_url(location: object) -> bool:
     return isinstance(location, str) and bool(_URL.match(location))
 
 
-def short_name(source: ExternalSource) -> str:
+def short_name(source: "ExternalSource") -> str:
     """A file's name without its folders, or a server's address. A name need not be valid Unicode."""
     name = Path(os.path.abspath(source.location)).name if source.paths else source.location  # noqa: PTH100
     return name.encode(errors="replace").decode()
 
 
-def check_outside(source: ExternalSource, *outputs: Path | None) -> None:
+def check_outside(source: "ExternalSource", *outputs: Path | None) -> None:
     own = {path.resolve() for path in source.paths.values()}
     for output in filter(None, outputs):
         if not own.isdisjoint((output.resolve(), *output.resolve().parents)):

@@ -1,16 +1,23 @@
-"""Filling the throwaway store of a visit. No row is masked, merged or made to wait, and each keeps its own times."""
+"""A throwaway store with another product's rows. None is masked, merged or made to wait, and each keeps its times."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Never
 
 from ebbing.decay.importance import IMPLIES_KEEP_FROM
-from ebbing.engine.transaction import WriteTransaction
+from ebbing.engine.creation import create_throwaway
+from ebbing.engine.engine import Engine
+from ebbing.engine.transaction import UnsignedTransaction, WriteTransaction
 from ebbing.external.source import DEFAULT_SCOPE, Batch, ExternalMemory, ExternalSource, SkippedRows, shown_id
 from ebbing.model.enums import Action, Tier
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.memory import IMPORTANCE_ASSUMED, TIME_ASSUMED
-from ebbing.model.moments import SECOND, Moment, to_moment
+from ebbing.model.moments import SECOND, Clock, to_moment
 from ebbing.model.progress import Skipped
 from ebbing.model.records import Record, Revision
+from ebbing.storage.database import open_database
 from ebbing.write.draft import Draft
 
 _TIERS = {
@@ -53,21 +60,30 @@ class CopyStats:
         return f"{count:,} of {self.memories:,} memories {'has' if count == 1 else 'have'}"
 
 
-def policy_for(first_rows: Batch) -> str:
-    """Nothing is called faded on the strength of a guessed importance."""
-    fades = any(isinstance(row, ExternalMemory) and row.importance is not None for row in first_rows)
-    kinds = (f'[kinds.{kind}]\ntier = "{tier}"\nfades = {str(fades).lower()}\n' for kind, tier in _TIERS.items())
-    return "\n".join(['name = "none"\nowner = "nobody"\n[erasure]\nby = "subject"\ntag_required = false\n', *kinds])
+class MirrorEngine(Engine):
+    """It refuses changes and shows nothing as signed. Its keys stay in memory."""
 
+    _reading = UnsignedTransaction
 
-class RowCopier:
-    def __init__(self, source: ExternalSource, opened: Moment, copied: CopyStats) -> None:
+    def __init__(
+        self, source: ExternalSource, folder: Path, first_rows: Batch, copied: CopyStats, clock: Clock
+    ) -> None:
+        self.opened = to_moment(clock())
         self.copied = copied
         self._source = source
-        self._opened = opened
         self._last_twin: dict[int, int] = {}
+        vault = create_throwaway(path := folder / "copy.ebbing", self.opened, _policy_for(first_rows))
+        super().__init__(open_database(path), vault, folder, clock)
 
-    def copy(self, tx: WriteTransaction, batch: Batch) -> None:
+    @contextmanager
+    def write(self, **_: object) -> Iterator[Never]:
+        raise StoreFileError(f"The {self._source.title} is open read-only. Import it to govern its memories.")
+
+    def add(self, batch: Batch) -> None:
+        with super().write() as tx, tx.in_bulk():
+            self._copy(tx, batch)
+
+    def _copy(self, tx: WriteTransaction, batch: Batch) -> None:
         ids = [shown_id(self._source, row) if isinstance(row, ExternalMemory) else 0 for row in batch]
         taken = set(tx.tables.memories.numbers_of(ids))
         for row, id_ in zip(batch, ids, strict=True):
@@ -82,11 +98,11 @@ class RowCopier:
             if id_ in taken:
                 self._last_twin[id_] = self._last_twin.get(id_, id_) + 1
             taken.add(id_)
-            self._write(tx, row, self._record(row, draft, self._last_twin.get(id_, id_)))
+            self._insert(tx, row, self._record(row, draft, self._last_twin.get(id_, id_)))
 
     def _record(self, row: ExternalMemory, draft: Draft, id_: int) -> Record:
         dated = row.created or row.last_access
-        created = to_moment(dated) if dated else self._opened
+        created = to_moment(dated) if dated else self.opened
         # Some stores stamp the last use a moment after the write, before there has been any.
         touched = max(created, to_moment(row.last_access)) if row.last_access else created
         touched = created if touched - created < SECOND and not row.recalls else touched
@@ -116,7 +132,7 @@ class RowCopier:
         )
         return record.with_tally(superseded_by=id_) if row.superseded else record
 
-    def _write(self, tx: WriteTransaction, row: ExternalMemory, record: Record) -> None:
+    def _insert(self, tx: WriteTransaction, row: ExternalMemory, record: Record) -> None:
         tx.now = record.created
         tx.add(Action.WRITTEN, record, actor="")
         if used := record.touched > record.created:
@@ -126,6 +142,13 @@ class RowCopier:
         self.copied.without_time += row.created is None and row.last_access is None
         self.copied.without_importance += row.importance is None
         self.copied.with_last_use += used
+
+
+def _policy_for(first_rows: Batch) -> str:
+    """Nothing is called faded on the strength of a guessed importance."""
+    fades = any(isinstance(row, ExternalMemory) and row.importance is not None for row in first_rows)
+    kinds = (f'[kinds.{kind}]\ntier = "{tier}"\nfades = {str(fades).lower()}\n' for kind, tier in _TIERS.items())
+    return "\n".join(['name = "none"\nowner = "nobody"\n[erasure]\nby = "subject"\ntag_required = false\n', *kinds])
 
 
 def _draft(row: ExternalMemory) -> Draft:

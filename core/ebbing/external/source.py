@@ -58,7 +58,7 @@ class ExternalMemory:
     recalls: int | None = None
     superseded: bool = False
     kind: str = "note"  # a hint: note, fact, episode, procedure or relation
-    ref: dict[str, Any] = field(default_factory=dict)  # the row's key in its store; each format's module says how
+    ref: dict[str, Any] = field(default_factory=dict)  # what its product's eraser knows the row by
     stated: bool = False  # the importance is a writer's own, and not what a product made of the text
     has_id: bool = False  # its locator is an id of its own, so other text there is a rewording
     item: AdapterItem | None = None

@@ -4,47 +4,19 @@ import math
 import threading
 import time
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
-from typing import Never
 
-from ebbing.engine.creation import create_throwaway
 from ebbing.engine.engine import Engine
-from ebbing.engine.transaction import UnsignedTransaction
 from ebbing.erasure.temporary_copies import private_folder
 from ebbing.external.location import short_name
-from ebbing.external.mirror import CopyStats, RowCopier, policy_for
-from ebbing.external.source import Batch, ExternalSource, Rows, SkippedRows, in_batches
-from ebbing.model.errors import EbbingError, StoreFileError
-from ebbing.model.moments import Clock, Moment, system_clock, to_moment
+from ebbing.external.mirror import CopyStats, MirrorEngine
+from ebbing.external.source import ExternalSource, Rows, SkippedRows, in_batches
+from ebbing.model.errors import EbbingError
+from ebbing.model.moments import Clock, system_clock
 from ebbing.model.progress import Progress, Skipped, no_progress
-from ebbing.storage.database import open_database
-
-
-class MirrorEngine(Engine):
-    """The throwaway store that holds the copied rows. It refuses changes and shows nothing as signed."""
-
-    _reading = UnsignedTransaction
-
-    def __init__(self, source: ExternalSource, path: Path, now: Moment, policy: str, clock: Clock) -> None:
-        vault = create_throwaway(path, now, policy)
-        super().__init__(open_database(path), vault, path.parent, clock)
-        self._source = source
-
-    @property
-    def name(self) -> str:
-        return short_name(self._source)
-
-    @contextmanager
-    def write(self, **_: object) -> Iterator[Never]:
-        raise StoreFileError(f"The {self._source.title} is open read-only. Import it to govern its memories.")
-
-    def add(self, copier: RowCopier, batch: Batch) -> None:
-        with super().write() as tx, tx.in_bulk():
-            copier.copy(tx, batch)
 
 
 class ExternalStore:
@@ -61,7 +33,6 @@ class ExternalStore:
     ) -> None:
         """With a `timeout`, it returns after about that many seconds, and the other rows load in the background."""
         self.source = source
-        self.opened = to_moment(clock())
         self.copied = CopyStats(skipped=SkippedRows(skipped))
         self._clock = clock
         self._timeout = timeout
@@ -73,7 +44,6 @@ class ExternalStore:
         # A source's rows must all be read on one thread.
         self._loader = ThreadPoolExecutor(1, "ebbing-loader")
         self._batches = in_batches(source, progress, "Reading")
-        self._copier = RowCopier(source, self.opened, self.copied)
         try:
             self.engine = self._start() if timeout is None else self._loader.submit(self._start).result()
             if not self.copied.is_whole:
@@ -81,6 +51,7 @@ class ExternalStore:
         except BaseException:
             self.close()
             raise
+        self.opened = self.engine.opened
 
     @property
     def name(self) -> str:
@@ -127,10 +98,10 @@ class ExternalStore:
     def _start(self) -> MirrorEngine:
         """Makes the copy, under a policy that suits the first rows, and fills it until the timeout."""
         deadline = time.monotonic() + (math.inf if self._timeout is None else self._timeout)
-        path = self._resources.enter_context(private_folder()) / "copy.ebbing"
+        folder = self._resources.enter_context(private_folder())
         try:
             self._batch = next(self._batches, [])
-            engine = MirrorEngine(self.source, path, self.opened, policy_for(self._batch), self._clock)
+            engine = MirrorEngine(self.source, folder, self._batch, self.copied, self._clock)
             self._resources.callback(engine.close)
         except BaseException:
             self._batches.close()
@@ -143,7 +114,7 @@ class ExternalStore:
         with ExitStack() as reading:
             reading.callback(self._batches.close)
             while self._batch:
-                engine.add(self._copier, self._batch)
+                engine.add(self._batch)
                 self._batch = next(self._batches, [])
                 if self._batch and self._stopped.is_set():
                     return

@@ -1,4 +1,4 @@
-"""mem0's arguments as an entry's value, and an entry as mem0's results."""
+"""mem0's memories as entries: its arguments as a value, an entry as its results, and the store of them."""
 
 import functools
 import hashlib
@@ -7,14 +7,14 @@ import secrets
 import sys
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime
 from typing import Any, Self
 
 from pydantic_core import to_jsonable_python
 
 from ebbing.agent import Agent
 from ebbing.entries.store import EntryStore, Put
-from ebbing.external.products.mem0.payload import bucket_of
+from ebbing.external.products.mem0.payload import OWNER_KEYS, PROMOTED_KEYS, TIME_KEYS, bucket_of, end_of_day
 from ebbing.integrations._mem0_filters import BadValueError
 from ebbing.model import checks
 from ebbing.model.ids import format_id
@@ -25,10 +25,8 @@ from ebbing.write.entry import Entry, Path, entry_of, envelope_of
 
 Json = dict[str, Any]
 
-OWNERS = ("user_id", "agent_id", "run_id")
-# mem0 stores these among the metadata, and returns them beside it.
-PROMOTED = (*OWNERS, "actor_id", "role", "attributed_to", "expiration_date")
-TIMES = ("created_at", "updated_at")
+_BUCKET = 8
+_MAKES_A_REPEAT = ("memory", *OWNER_KEYS, "actor_id", "metadata", "expiration_date")
 
 
 def invalid(message: str, code: str) -> Exception:
@@ -56,10 +54,10 @@ def with_metadata(value: Json, metadata: object) -> Json:
         given = to_jsonable_python(dict(checks.checked_mapping(metadata, "metadata")))
     except ValueError as error:
         raise BadValueError(f"The metadata cannot be kept as JSON: {error}") from None
-    for name in (*OWNERS, "actor_id"):
+    for name in (*OWNER_KEYS, "actor_id"):
         if given.pop(name, value.get(name)) != value.get(name):
             logging.getLogger("ebbing").warning("As in mem0, %s cannot be set through metadata.", name)
-    own = {name: given.pop(name) for name in (*PROMOTED, *TIMES) if name in given}
+    own = {name: given.pop(name) for name in (*PROMOTED_KEYS, *TIME_KEYS) if name in given}
     return {**value, **own, "metadata": {**value.get("metadata", {}), **given}}
 
 
@@ -95,10 +93,10 @@ def day_of(given: object) -> str | None:
 
 
 def end_of(value: Json) -> datetime | None:
-    """As in mem0, a memory lasts to the end of its expiration date, in UTC, and for good if that is no date."""
+    """As in mem0, a memory lasts for good if its expiration date is no date."""
     try:
-        return datetime.combine(date.fromisoformat(str(value.get("expiration_date"))) + timedelta(days=1), time(), UTC)
-    except (ValueError, OverflowError):
+        return end_of_day(date.fromisoformat(str(value.get("expiration_date"))))
+    except ValueError:
         return None
 
 
@@ -110,7 +108,7 @@ def payload_of(value: Json) -> Json:
 def times_of(entry: Entry) -> Json:
     """Those that the program or the old store gave, as they were spelled, or else the store's own."""
     times = {"created_at": entry.created.isoformat(), "updated_at": entry.updated.isoformat()}
-    times |= {name: entry.value[name] for name in TIMES if name in entry.value}
+    times |= {name: entry.value[name] for name in TIME_KEYS if name in entry.value}
     if len(entry.record.revisions) > 1:
         times["updated_at"] = to_datetime(entry.record.latest.at).isoformat()
     return times
@@ -173,15 +171,11 @@ def changes_of(versions: Sequence[Entry], deleted: datetime | None) -> list[Json
 
 
 def _promoted(value: Json) -> Json:
-    return {name: value[name] for name in PROMOTED if name in value}
+    return {name: value[name] for name in PROMOTED_KEYS if name in value}
 
 
 def _hash(value: Json) -> str:
     return hashlib.md5(value["memory"].encode(errors="replace"), usedforsecurity=False).hexdigest()
-
-
-_BUCKET = 8
-_MAKES_A_REPEAT = ("memory", *OWNERS, "actor_id", "metadata", "expiration_date")
 
 
 def new_path(user_id: str | None) -> Path:
@@ -231,9 +225,9 @@ class Mem0Rows(EntryStore):
             entry = entry_of(record, memory)
             return entry if entry and self._is_own(entry.value) else None
         extra = envelope_of(memory).get("extra", {})
-        value = {name: extra[name] for name in PROMOTED if name in extra}
+        value = {name: extra[name] for name in PROMOTED_KEYS if name in extra}
         value |= {"memory": memory.text} | ({"user_id": _imported_user(record)} if record.subjects else {})
-        value["metadata"] = {name: item for name, item in extra.items() if name not in PROMOTED}
+        value["metadata"] = {name: item for name, item in extra.items() if name not in PROMOTED_KEYS}
         if memory.expires:
             value["expiration_date"] = to_datetime(to_moment(memory.expires) - 1).date().isoformat()
         return Entry(_imported_path(record), value, memory.created, None, "", record, memory)

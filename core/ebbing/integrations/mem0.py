@@ -16,10 +16,8 @@ from ebbing import home
 from ebbing.agent import Agent
 from ebbing.entries.prefilter import Where
 from ebbing.entries.reader import Wanted
-from ebbing.external.products.mem0.payload import bucket_of
+from ebbing.external.products.mem0.payload import OWNER_KEYS, TIME_KEYS, bucket_of
 from ebbing.integrations._mem0_entries import (
-    OWNERS,
-    TIMES,
     Json,
     Mem0Rows,
     changes_of,
@@ -270,12 +268,12 @@ class Memory:
 
     def _choose(self, filters: Json | None, others: Json) -> _Choice:
         conditions: Json = {str(name): given for name, given in checks.checked_mapping(filters, "filters").items()}
-        conditions |= {name: others[name] for name in OWNERS if others.get(name) is not None}
+        conditions |= {name: others[name] for name in OWNER_KEYS if others.get(name) is not None}
         try:
             checks.check_nesting(conditions)
         except InvalidInputError as error:
             raise BadValueError(f"The filters cannot be read. {error}") from None
-        if not (named := [name for name in OWNERS if name in conditions]):
+        if not (named := [name for name in OWNER_KEYS if name in conditions]):
             raise BadValueError("filters must name a user_id, an agent_id or a run_id.")
         plain = {name: conditions[name] for name in named if not isinstance(conditions[name], dict | list)}
         conditions |= (owners := owners_of(plain))
@@ -289,7 +287,7 @@ class Memory:
             return test is None or test(payload_of(entry.value) | times_of(entry))
 
         # The times are not in the value, so testing them takes the whole entry, which costs more.
-        by_value, by_entry = (where, None) if fields.isdisjoint(TIMES) else (None, wanted)
+        by_value, by_entry = (where, None) if fields.isdisjoint(TIME_KEYS) else (None, wanted)
         shown = ", ".join(f"{name}={conditions[name]}" for name in named)
         folder = (bucket_of(user),) if user else ()
         selective = not user or fields != {"user_id"}

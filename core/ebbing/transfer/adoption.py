@@ -80,16 +80,16 @@ def adopt(
         chosen: dict[str, Any] = {} if policy is None else {"policy": policy}
         with closing(Engine.open(path, clock=lambda: to_datetime(old.now()), create=True, **chosen)) as new:
             with old.browse() as there, new.read() as here:
-                stripper = _TrustRemover(there.chain, there.policy, here.policy, reviewer, moment_iso(here.now))
+                remover = _TrustRemover(there.chain, there.policy, here.policy, reviewer, moment_iso(here.now))
                 has_orders, waiting = bool(there.chain.holds or there.chain.restrictions), waiting_on_holds(there)
             key = new.keys().review_key().public_key()
-            stripped = _AdoptedExport(
-                exported.path, key, has_orders, exported.memories, (b"",), stripper, erased_ids(old), report
+            adopted = _AdoptedExport(
+                exported.path, key, has_orders, exported.memories, (b"",), remover, erased_ids(old), report
             )
-            import_signed(new, stripped, reviewer, report, ErasureCheck(new), progress)
+            import_signed(new, adopted, reviewer, report, ErasureCheck(new), progress)
             requests = _carry_requests(old, new, reviewer, report.added)
     report.lossless = False
-    report.notes = [WHAT_IS_KEPT, f"The new store's policy is {stripper.new_policy.name}."]
+    report.notes = [WHAT_IS_KEPT, f"The new store's policy is {remover.new_policy.name}."]
     if requests:
         report.notes.append(f"Carried over {counted(requests, 'open privacy request')}.")
     if held := sum(len(ids) for _, ids in waiting):
@@ -171,7 +171,7 @@ class _TrustRemover:
 class _AdoptedExport(SignedExport):
     """An export as the adopting reviewer signs for it."""
 
-    stripper: _TrustRemover
+    remover: _TrustRemover
     erased: set[int]
     report: ImportReport
 
@@ -185,11 +185,11 @@ class _AdoptedExport(SignedExport):
                 elif line["type"] == export_format.MEMORY:
                     whole, past, where = [*past, *line["past"]], [], f"memory {line['id']}"
                     if self.erased.isdisjoint(map(parse_id, (line["id"], *line["derived_from"]))):
-                        taken.append((where, self.stripper.memory(line, whole)))
+                        taken.append((where, self.remover.memory(line, whole)))
                     else:
                         self.report.omissions.add(Skipped(where, _ERASED))
                 elif line["type"] == export_format.ORDER:
-                    taken.append((where, {**line, "by": self.stripper.reviewer}))
+                    taken.append((where, {**line, "by": self.remover.reviewer}))
                 elif line["type"] != export_format.END:
                     taken.append((where, line))
             yield taken

@@ -15,6 +15,7 @@ Line = dict[str, Any]
 
 HEADER, VERSION = "ebbing-export", 1
 SOURCE, ORDER, SWEPT, PAST, MEMORY, END = "source", "order", "swept", "past", "memory", "end"
+LINE_TYPES = (HEADER, SOURCE, ORDER, SWEPT, PAST, MEMORY, END)
 UPGRADED = "upgraded"  # in the header: its store tells guessed importances apart, and has none of the old terms
 _PAST_CHARACTERS_A_LINE = 2_000_000
 

@@ -30,7 +30,6 @@ from ebbing.write.entry import ENVELOPE_FIELD
 from ebbing.write.entry_text import corrected, text_of
 from ebbing.write.entry_values import PARTS, unpacked
 
-NAME = export_format.HEADER
 MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError)
 _LINES_A_BATCH, _BYTES_A_BATCH = 500, 4_000_000
 _LONGEST_LINE = 4 * MAX_FIELDS_BYTES  # it has a memory's fields twice, and once with each quote escaped
@@ -40,17 +39,19 @@ _RELATION = ("source", "relation", "target")
 
 def recognise(candidate: Candidate) -> ExternalSource | None:
     path, encoding = candidate.path, candidate.encoding
-    if NAME not in candidate.start.decode(encoding, errors="replace").partition("\n")[0]:
+    if export_format.HEADER not in candidate.start.decode(encoding, errors="replace").partition("\n")[0]:
         return None
     with closing(json_lines(path, encoding)) as found:
         first = next(found, None)
-    if not (isinstance(first, tuple) and isinstance(first[1], dict) and first[1].get("type") == NAME):
+    if not (isinstance(first, tuple) and isinstance(first[1], dict) and first[1].get("type") == export_format.HEADER):
         return None
     if encoding != UTF8:  # or else it would be read as a plain table, without its signatures
         raise StoreFileError(f"{path} is an Ebbing export, which is read only as UTF-8. Save it as UTF-8.")
     if first[1].get("version") != export_format.VERSION:
         raise StoreFileError(f"{path} was exported by a newer Ebbing. Upgrade Ebbing to read it.")
-    return ExternalSource(NAME, "Ebbing export", str(path), partial(_rows, path), paths={"file": path}, is_export=True)
+    return ExternalSource(
+        export_format.HEADER, "Ebbing export", str(path), partial(_rows, path), paths={"file": path}, is_export=True
+    )
 
 
 # Exports are often kept beside other stores, and must not be taken for them.
@@ -92,21 +93,14 @@ def _rows(path: Path) -> Rows:
         where, value = line
         kind = value.get("type") if isinstance(value, dict) else None
         ended = kind == export_format.END
-        if kind == NAME and value.get(export_format.UPGRADED) is not True:
+        if kind == export_format.HEADER and value.get(export_format.UPGRADED) is not True:
             upgrade = _Upgrade(value.get("policy"))
         try:
             if kind == export_format.MEMORY:
                 yield _memory(where, upgrade.memory(value) if upgrade else value, upgrade is None)
             elif kind == export_format.ORDER and value["order"] != "hold":
                 yield Skipped(where, "A restriction comes only from an export that this store trusts.")
-            elif kind not in (
-                NAME,
-                export_format.SOURCE,
-                export_format.ORDER,
-                export_format.SWEPT,
-                export_format.PAST,
-                export_format.END,
-            ):
+            elif kind not in export_format.LINE_TYPES:
                 yield Skipped(where, "It is not a line of an Ebbing export.")
         except InvalidInputError as error:
             yield Skipped(where, str(error))
@@ -186,10 +180,10 @@ class SignedExport:
 
     def batches(self) -> Generator[list[tuple[str, Line]]]:
         """Reads it again, and gives out only what was read the first time."""
-        seal, expected = export_format.ExportHash(), iter(self.checkpoints)
+        content, expected = export_format.ExportHash(), iter(self.checkpoints)
         try:
-            for batch in line_batches(self.path, seal):
-                if seal.digest != next(expected, None):
+            for batch in line_batches(self.path, content):
+                if content.digest != next(expected, None):
                     raise ValueError
                 yield [line for line in batch if line[1]["type"] != export_format.END]
             if next(expected, None):
@@ -200,11 +194,11 @@ class SignedExport:
 
 def check_signature(path: Path, progress: Progress) -> SignedExport | str:
     """Or else why it has none that is good."""
-    seal, checkpoints, has_orders, count = export_format.ExportHash(), [], False, 0
+    content, checkpoints, has_orders, count = export_format.ExportHash(), [], False, 0
     end: dict[str, Any] = {}
     try:
-        for batch in line_batches(path, seal):
-            checkpoints.append(seal.digest)
+        for batch in line_batches(path, content):
+            checkpoints.append(content.digest)
             has_orders |= any(line["type"] == export_format.ORDER for _, line in batch)
             count += sum(line["type"] == export_format.MEMORY for _, line in batch)
             end = batch[-1][1]
@@ -212,14 +206,14 @@ def check_signature(path: Path, progress: Progress) -> SignedExport | str:
         if end["type"] == export_format.END and "signature" not in end:
             return "The export is not signed."
         key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(end["key"]))
-        if end["type"] == export_format.END and is_signed_by(key, bytes.fromhex(end["signature"]), seal.message):
+        if end["type"] == export_format.END and is_signed_by(key, bytes.fromhex(end["signature"]), content.message):
             return SignedExport(path, key, has_orders, count, tuple(checkpoints))
     except (*MALFORMED, RecursionError):
         pass
     return "The export was changed or cut short after it was signed."
 
 
-def line_batches(path: Path, seal: export_format.ExportHash) -> Generator[list[tuple[str, Line]]]:
+def line_batches(path: Path, content: export_format.ExportHash) -> Generator[list[tuple[str, Line]]]:
     batch: list[tuple[str, Line]] = []
     size = 0
     with closing(json_lines(path, limit=_LONGEST_LINE)) as found:
@@ -227,7 +221,7 @@ def line_batches(path: Path, seal: export_format.ExportHash) -> Generator[list[t
             if isinstance(line, Skipped):
                 raise ValueError
             batch.append(line)
-            size += 0 if line[1]["type"] == export_format.END else seal.add(line[1])
+            size += 0 if line[1]["type"] == export_format.END else content.add(line[1])
             if len(batch) == _LINES_A_BATCH or size > _BYTES_A_BATCH:
                 yield batch
                 batch, size = [], 0

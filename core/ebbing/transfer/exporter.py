@@ -120,21 +120,15 @@ class _Exporter:
             yield from (listed_json(memory) for _, memory in batch)
 
     def write_lines(self, file: TextIO, *, signed: bool, governed: bool) -> None:
-        reading, seal = self._tx, export_format.ExportHash()
+        tx, content = self._tx, export_format.ExportHash()
 
         def write(line: Line) -> None:
-            seal.add(line)
+            content.add(line)
             file.write(f"{json.dumps(line, ensure_ascii=False)}\n")
 
-        about = {"exported": moment_iso(reading.now), "scope": self._scope, "policy": reading.policy.name}
-        write(
-            {
-                "type": export_format.HEADER,
-                "version": export_format.VERSION,
-                **about,
-                export_format.UPGRADED: is_upgraded(reading),
-            }
-        )
+        about: Line = {"exported": moment_iso(tx.now), "scope": self._scope, "policy": tx.policy.name}
+        about[export_format.UPGRADED] = is_upgraded(tx)
+        write({"type": export_format.HEADER, "version": export_format.VERSION, **about})
         if governed:
             for part in (self._sources, self._orders, self._stubs, self._memories):
                 for line in part():
@@ -143,9 +137,9 @@ class _Exporter:
             for shown in self.listed():
                 write({"type": export_format.MEMORY, **shown})
         end: Line = {"type": export_format.END, "memories": self._report.memories}
-        if signed and reading.keys:
-            key = reading.keys.review_key()
-            end |= {"key": key.public_key().public_bytes_raw().hex(), "signature": key.sign(seal.message).hex()}
+        if signed and tx.keys:
+            key = tx.keys.review_key()
+            end |= {"key": key.public_key().public_bytes_raw().hex(), "signature": key.sign(content.message).hex()}
             self._report.signed = True
         write(end)
 
@@ -172,12 +166,12 @@ class _Exporter:
             decision, note = chain.genuine[seq], self._notes([seq]).get(seq)
             ids = sorted(id_ for id_, number in tables.memories.numbers_of(covered).items() if number in exported)
             terms = {name: v for name, v in stored_object(decision.detail).items() if name in ("ground", "review_on")}
-            aim = aims(self._tx).get(seq)
+            target = aims(self._tx).get(seq)
             # One scope's export must not name the people of the others.
-            is_named = aim and aim.names and (ids or self._scope in (None, aim.scope))
+            is_named = target and target.names and (ids or self._scope in (None, target.scope))
             spared = tables.memories.numbers_of(chain.spared.get(seq, ()))
             left_out = [format_id(id_) for id_, number in sorted(spared.items()) if number in exported]
-            standing = {"aim": asdict(aim), "spared": left_out[:_IDS_AN_ORDER]} if aim and is_named else {}
+            standing = {"aim": asdict(target), "spared": left_out[:_IDS_AN_ORDER]} if target and is_named else {}
             for part in list(batches(ids, _IDS_AN_ORDER)) or ([[]] if standing else []):
                 yield {
                     "type": export_format.ORDER,

@@ -87,8 +87,8 @@ def import_memories(
         return scope or (row.extra["scope"] if source.is_export else DEFAULT_SCOPE)
 
     whole = replace(source, rows=source.items or source.rows)
-    watching = _checking_erasures(engine, report, unchecked, with_erased_in_place)
-    with watching as erasures, closing(in_batches(whole, progress, "Importing")) as batches:
+    checking = _checking_erasures(engine, report, unchecked, with_erased_in_place)
+    with checking as erasures, closing(in_batches(whole, progress, "Importing")) as batches:
         importer = _Importer(engine, source, report, erasures, CarriedHolds(engine.ledger, orders, reviewer))
         for batch in batches:
             importer.take(batch, scope_of)

@@ -96,20 +96,20 @@ def import_signed(
     with engine.read() as read_tx:
         for action in (Action.IMPORTED, Action.HELD) if export.has_orders else (Action.IMPORTED,):
             read_tx.require_role(action)
-    restorer = _SignedImporter(engine.ledger, export, reviewer, report, erasures)
+    importer = _SignedImporter(engine.ledger, export, reviewer, report, erasures)
     with closing(export.batches()) as batches:
         for batch in batches:
             with engine.write() as write_tx:
                 skipped = [
-                    Skipped(where, why) for where, line in batch if (why := restorer.take(write_tx, where, line))
+                    Skipped(where, why) for where, line in batch if (why := importer.take(write_tx, where, line))
                 ]
             for row in skipped:
                 report.omissions.add(row)
             progress("Importing", report.added + report.already_there, export.memories)
     report.lossless = True
     report.notes.append(f"The enrolled key {review_key_id(export.key)} signed it, so trust and decisions were kept.")
-    if restorer.differing:
-        report.notes.append(f"Kept this store's version of {counted(restorer.differing, 'differing row')}.")
+    if importer.differing:
+        report.notes.append(f"Kept this store's version of {counted(importer.differing, 'differing row')}.")
 
 
 class CarriedHolds:
@@ -146,11 +146,11 @@ class CarriedHolds:
                     holds.record_amendment(tx, self._reviewer, seq, covered, (), {})
                     continue
                 # Scopes and ids are others here, so only a person is followed.
-                aim = _target_in(line, erased)
-                aim = replace(aim, scope=None) if aim and aim.by == "subject" else None
-                hashed = holds.hashed_target(self._ledger, aim) if aim else {}
+                target = _target_in(line, erased)
+                target = replace(target, scope=None) if target and target.by == "subject" else None
+                hashed = holds.hashed_target(self._ledger, target) if target else {}
                 self._placed[token] = holds.record_order(
-                    tx, Action.HELD, self._reviewer, covered, terms | hashed, said, aim
+                    tx, Action.HELD, self._reviewer, covered, terms | hashed, said, target
                 )
 
 
@@ -233,23 +233,25 @@ class _SignedImporter:
         ids -= {stub.id for stub in tx.tables.stubs.with_ids(ids)}
         earlier = {order.seq: str(stored_object(order.detail).get("imported")) for order in orders}
         same = [seq for seq, imported in earlier.items() if imported.startswith(f"{line['token']}/")]
-        aim = _target_in(line, erased) if not same else None
-        # An order of this very store is not placed again for the sake of its aim.
-        is_new = aim and all(token_of(tx.chain.genuine[seq]) != line["token"] for seq in earlier)
+        target = _target_in(line, erased) if not same else None
+        # An order of this very store is not placed again for the sake of its target.
+        is_new = target and all(token_of(tx.chain.genuine[seq]) != line["token"] for seq in earlier)
         if (standing := next((seq for seq in same if seq in aims(tx)), 0)) and ids - tx.chain.ids_under(standing):
             holds.record_amendment(tx, self._reviewer, standing, ids, (), {})
         elif (ids or is_new) and not standing and token not in earlier.values():
             self._announce(tx)
             terms = {name: line["terms"][name] for name in ("ground", "review_on") if action is Action.HELD}
-            if aim:
+            if target:
                 spared = sorted(map(parse_id, line["spared"]))
-                terms |= {**holds.hashed_target(self._ledger, aim), "spared": spared}
+                terms |= {**holds.hashed_target(self._ledger, target), "spared": spared}
                 ids |= (
-                    set(holds.matching_ids(tx, holds.selector_of(aim))).difference(spared) if aim.by != "id" else set()
+                    set(holds.matching_ids(tx, holds.selector_of(target))).difference(spared)
+                    if target.by != "id"
+                    else set()
                 )
             now, tx.now = tx.now, export_format.moment(line["at"])
             words = (self._unless_erased(tx, line[name]) for name in ("by", "reason"))
-            holds.record_order(tx, action, next(words), ids, {**terms, "imported": token}, next(words), aim)
+            holds.record_order(tx, action, next(words), ids, {**terms, "imported": token}, next(words), target)
             tx.now = now
         return None
 
@@ -344,8 +346,8 @@ class _SignedImporter:
 
 def _target_in(line: Line, erased: ErasedSet | None) -> HoldTarget | None:
     """Unless it names someone who was erased here."""
-    aim = HoldTarget.from_body(line["aim"]) if "aim" in line else None
-    return None if aim and erased and erased.match("", [*aim.names, aim.scope or ""]) else aim
+    target = HoldTarget.from_body(line["aim"]) if "aim" in line else None
+    return None if target and erased and erased.match("", [*target.names, target.scope or ""]) else target
 
 
 def _versions(revision: Revision) -> dict[str, str]:

@@ -17,8 +17,8 @@ KEY = "sk-proj-" + "Zq8vN2kLp4Xw7Rt1" * 3
 
 
 def examined(source, clock):
-    with closing(ExternalStore(source, clock=clock)) as visit:
-        return health_report(visit)
+    with closing(ExternalStore(source, clock=clock)) as external:
+        return health_report(external)
 
 
 def counts(health):

@@ -30,7 +30,7 @@ LANGGRAPH = SAMPLES / "langgraph_sqlite" / "store.db"
 KEY = "sk-proj-" + "Zq8vN2kLp4Xw7Rt1" * 3
 CRASH = """
 import os, pathlib, sys
-from ebbing.external.location import locate
+from ebbing.external.detection import locate
 from ebbing.external.store import ExternalStore
 external = ExternalStore(locate(pathlib.Path(sys.argv[1])))
 os._exit(0)

@@ -124,7 +124,7 @@ def test_an_export_of_version_1_stays_readable(other, tmp_path, clock):
         (lambda text: text.replace('"signature"', '"was"'), "not signed"),
     ],
 )
-def test_any_other_export_comes_in_as_foreign(engine, store, clock, file, other, tmp_path, change, cause):
+def test_any_other_export_comes_in_untrusted(engine, store, clock, file, other, tmp_path, change, cause):
     fill(store, clock)
     export(engine, file)
     if change:

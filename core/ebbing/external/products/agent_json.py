@@ -1,7 +1,4 @@
-"""The hand-rolled `agent_memory` folder: facts, conversations and procedures, each in a JSON file.
-
-A row's `ref` is its kind, and its timestamp or name.
-"""
+"""The hand-rolled `agent_memory` folder: facts, conversations and procedures, each in a JSON file."""
 
 from dataclasses import replace
 from functools import partial
@@ -90,7 +87,6 @@ def _memory(kind: str, where: str, item: dict[str, Any]) -> ExternalMemory:
         created=created,
         extra=rest_of(item, _TEXT_KEYS[kind], created and "timestamp"),
         kind=kind,
-        ref={"kind": kind, "timestamp": item.get("timestamp")},
     )
 
 
@@ -106,7 +102,6 @@ def _procedure(where: str, name: str, value: object) -> ExternalMemory:
         created=created,
         extra=rest_of(item, "steps", "description", created and "timestamp"),
         kind="procedure",
-        ref={"kind": "procedure", "name": name},
     )
 
 

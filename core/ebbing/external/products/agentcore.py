@@ -1,4 +1,4 @@
-"""Amazon Bedrock AgentCore's memory records, as the AWS command line prints them. A row's `ref` is its id."""
+"""Amazon Bedrock AgentCore's memory records, as the AWS command line prints them."""
 
 from functools import partial
 from itertools import pairwise
@@ -22,7 +22,7 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
     # The option --query prints the list without its wrapper.
     if not at and "memoryRecordId" not in candidate.first_record():
         return None
-    has_more = any(candidate.has_key(key) and candidate.document[key] for key in ("nextToken", "NextToken"))
+    has_more = candidate.has_value("nextToken", "NextToken")
     return ExternalSource(
         "agentcore",
         "AgentCore memory listing",
@@ -43,7 +43,6 @@ def _memory(where: str, record: dict[str, Any]) -> ExternalMemory:
         owners=names_in([owner for namespace in names_in(record.get("namespaces")) for owner in _owner(namespace)]),
         created=time_of(record.get("createdAt")),
         extra=rest_of(record, "content", "memoryRecordId", "createdAt"),
-        ref={"id": identifier},
     )
 
 

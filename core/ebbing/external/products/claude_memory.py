@@ -105,7 +105,7 @@ def _source(folder: Path, *caveats: str) -> ExternalSource:
         partial(_rows, folder),
         paths={"folder": folder},
         caveats=(_CAVEAT, *caveats),
-        items=partial(_items, folder),
+        items=partial(_rows, folder, as_items=True),
         eraser=ClaudeMemoryEraser if _is_marked(folder) else None,
         why_no_eraser=(
             f"{folder} may be any folder of notes, so Ebbing does not change it. An agent's folder is called "
@@ -159,14 +159,10 @@ def _place(root: Path, path: Path) -> str:
     return path.relative_to(root).as_posix().encode(errors="replace").decode()
 
 
-def _rows(folder: Path) -> Rows:
-    for entry in _walk(folder, folder):
-        yield entry if isinstance(entry, Skipped) else read_row(_place(folder, entry), _memory, folder, entry)
-
-
-def _items(folder: Path) -> Rows:
-    for entry in _walk(folder, folder, empty_folders=True):
-        yield entry if isinstance(entry, Skipped) else read_row(_place(folder, entry), _item, folder, entry)
+def _rows(folder: Path, *, as_items: bool = False) -> Rows:
+    read = _item if as_items else _memory
+    for entry in _walk(folder, folder, empty_folders=as_items):
+        yield entry if isinstance(entry, Skipped) else read_row(_place(folder, entry), read, folder, entry)
 
 
 def _item(where: str, folder: Path, file: Path) -> ExternalMemory:

@@ -1,7 +1,4 @@
-"""CrewAI's Lance folder, read through LanceDB and never through CrewAI, which compacts what it opens.
-
-A row's `ref` is its id and scope.
-"""
+"""CrewAI's Lance folder, read through LanceDB and never through CrewAI, which compacts what it opens."""
 
 import shutil
 from collections.abc import Iterator
@@ -47,7 +44,7 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
         if not {"id", "content", "scope"} <= set(table.schema.names):
             raise StoreFileError(f"{folder} is a Lance table, but not CrewAI's: it lacks id, content or scope.")
     rows, leftovers = partial(_rows, folder), partial(_leftovers, folder)
-    paths, items = {"folder": folder}, partial(_items, folder)
+    paths, items = {"folder": folder}, partial(_rows, folder, as_items=True)
     return ExternalSource(
         "crewai", "CrewAI memory folder", str(picked), rows, leftovers, paths, (_CAVEAT,), items=items
     )
@@ -76,16 +73,10 @@ def _records(table: Any, columns: list[str]) -> Iterator[dict[str, Any]]:
         yield from (row for row in batch.to_pylist() if row["id"] != _PLACEHOLDER)
 
 
-def _rows(folder: Path) -> Rows:
+def _rows(folder: Path, *, as_items: bool = False) -> Rows:
     with _opened(folder) as table:
-        for row in _records(table, [name for name in table.schema.names if name != "vector"]):
-            yield read_row(f"record {row['id']}", _memory, row)
-
-
-def _items(folder: Path) -> Rows:
-    with _opened(folder) as table:
-        for row in _records(table, table.schema.names):
-            yield read_row(f"record {row['id']}", _item, row)
+        for row in _records(table, [name for name in table.schema.names if as_items or name != "vector"]):
+            yield read_row(f"record {row['id']}", _item if as_items else _memory, row)
 
 
 def _item(where: str, row: dict[str, Any]) -> ExternalMemory:
@@ -121,7 +112,6 @@ def _memory(where: str, row: dict[str, Any]) -> ExternalMemory:
         importance=fraction_or_none(row.get("importance")),
         extra=rest_of(fields, "id", "content", "source", "created_at", "importance", "last_accessed"),
         last_access=time_or_none(row.get("last_accessed")),
-        ref={"id": row["id"], "scope": row["scope"]},
     )
 
 

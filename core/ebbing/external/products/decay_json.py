@@ -1,4 +1,4 @@
-"""The hand-rolled `memories.json` with a long-term and a short-term list. A row's `ref` is its layer and id."""
+"""The hand-rolled `memories.json` with a long-term and a short-term list."""
 
 from dataclasses import replace
 from functools import partial
@@ -22,15 +22,15 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
 
 def _rows(candidate: Candidate) -> Rows:
     for layer in _LAYERS:
-        for row in candidate.memories(partial(_memory, layer), layer):
+        for row in candidate.memories(_memory, layer):
             yield replace(row, where=f"{layer}, {row.where}")
 
 
-def _memory(layer: str, where: str, item: dict[str, Any]) -> ExternalMemory:
+def _memory(where: str, item: dict[str, Any]) -> ExternalMemory:
     fields = dict(item)
     # The layer is no part of the locator, because a memory moves between them.
     identifier, text = str(fields.pop("memory_id", "")), fields.pop("content", None)
-    return ExternalMemory(where, identifier, text, ref={"layer": layer, "id": identifier}, **described(fields))
+    return ExternalMemory(where, identifier, text, **described(fields))
 
 
 PRODUCT = Product(order=130, recognise=recognise)

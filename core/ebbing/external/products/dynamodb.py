@@ -31,7 +31,7 @@ def recognise(candidate: Candidate, choices: TableChoices | None = None) -> Exte
         return None
     parts = [table_of(".".join(at), partial(_records, candidate, at)) for at in found]
     source = table_source("dynamodb", "DynamoDB listing", candidate.path, parts, choices or TableChoices())
-    has_more = any(candidate.has_key(key) and candidate.document[key] for key in ("LastEvaluatedKey", "NextToken"))
+    has_more = candidate.has_value("LastEvaluatedKey", "NextToken")
     # An item is served until the table gets round to deleting it.
     return replace(source, serves_expired=True, caveats=(*source.caveats, *[PARTIAL_LISTING] * has_more))
 

@@ -1,7 +1,4 @@
-"""Letta's agent file. Only its memory blocks are read: never its secrets, and never its tools' code.
-
-A row's `ref` is its block's id and label.
-"""
+"""Letta's agent file. Only its memory blocks are read: never its secrets, and never its tools' code."""
 
 import json
 from functools import partial
@@ -104,7 +101,6 @@ def _memory(where: str, value: object, users: dict[str, list[Any]], agent: str =
         text=block.get("value", ""),
         owners=owners,
         extra=rest_of({key: block[key] for key in _KEPT if block.get(key)}),
-        ref={"id": block.get("id"), "label": block.get("label")},
     )
 
 

@@ -127,16 +127,8 @@ class McpMemoryEraser(Eraser):
                 yield StoredRow(whole, whole, "entity", name, name, said, [name])
                 for place, item in enumerate(fields["observations"]):
                     text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
-                    yield StoredRow(
-                        (number, place),
-                        (name, text),
-                        RECORD,
-                        name,
-                        text,
-                        [*said, *said_in(item)],
-                        [name],
-                        within=[whole],
-                    )
+                    strings = [*said, *said_in(item)]
+                    yield StoredRow((number, place), (name, text), RECORD, name, text, strings, [name], within=[whole])
             elif fields.get("type") == "relation":
                 parts = tuple(str(fields.get(name)) for name in _RELATION)
                 yield StoredRow(whole, parts, RECORD, "relations", " ".join(parts), said, [parts[0], parts[2]])

@@ -1,4 +1,4 @@
-"""mcp-memory-service's SQLite file, read without the vector extension. A row's `ref` is its id and content_hash."""
+"""mcp-memory-service's SQLite file, read without the vector extension."""
 
 from functools import partial
 from pathlib import Path
@@ -57,7 +57,6 @@ def _memory(where: str, row: dict[str, Any]) -> ExternalMemory:
         recalls=own.get("recalls"),
         superseded=bool(row.get("superseded_by") or own.get("extra", {}).get("superseded_by")),
         kind=kind_of(row["memory_type"]),
-        ref={"id": row["id"], "content_hash": row["content_hash"]},
     )
 
 

@@ -1,4 +1,4 @@
-"""The OpenAI Agents SDK's SQLiteSession. A row's `ref` is its table, id and session."""
+"""The OpenAI Agents SDK's SQLiteSession. A row's `ref` is its table and id."""
 
 import sqlite3
 from collections.abc import Hashable, Iterator
@@ -51,7 +51,7 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
     )
 
 
-def text_of(item: dict[str, Any]) -> str:
+def _text_of(item: dict[str, Any]) -> str:
     """What a message says. Nothing, for any other item."""
     content = item.get("content") if "role" in item else None
     return "\n".join(text for part in _parts(content) if (text := _text_in(part)))
@@ -75,9 +75,8 @@ def _rows(path: Path, tables: list[str]) -> Rows:
 
 def _items(path: Path, tables: list[str]) -> Rows:
     with opened_copy(path) as connection:
-        if has_branches := {"message_id", "session_id", "branch_id"} <= {
-            *tables_in(connection).get("message_structure", ())
-        }:
+        structure = tables_in(connection).get("message_structure", ())
+        if has_branches := {"message_id", "session_id", "branch_id"}.issubset(structure):
             connection.execute("CREATE INDEX ebbing_by_message ON message_structure (message_id)")
         for table in tables:
             calls: set[tuple[str, str]] = set()  # by session and id, while they have no output
@@ -103,18 +102,13 @@ def _item(where: str, table: str, session: str, row: dict[str, Any], calls: set[
     place, data = ascii((table, row["id"], row.get("created_at"))), ascii(row["message_data"])
     label = f"k{digest('session/1', place)[:6].hex()}{digest('session/1', data)[:2].hex()}"
     role = value.get("role") or ("tool" if is_output else "assistant")
-    return ExternalMemory(
-        where=where,
-        locator=_locator(table, row),
-        text=text_of(value),
-        owners=names_in(row["session_id"]),
-        created=time_or_none(row.get("created_at")),
-        item=AdapterItem("openai_agents", (session, label), value, run=session, role=str(role), notes=notes),
-    )
+    item = AdapterItem("openai_agents", (session, label), value, run=session, role=str(role), notes=notes)
+    return _message(where, table, row, _text_of(value), item=item)
 
 
-def _locator(table: str, row: dict[str, Any]) -> str:
-    return f"{table}/{row['session_id']}/{row['id']}"
+def _message(where: str, table: str, row: dict[str, Any], text: str, **more: Any) -> ExternalMemory:
+    locator, owners = f"{table}/{row['session_id']}/{row['id']}", names_in(row["session_id"])
+    return ExternalMemory(where, locator, text, owners, time_or_none(row.get("created_at")), **more)
 
 
 def _memory(where: str, table: str, row: dict[str, Any]) -> ExternalMemory:
@@ -123,20 +117,12 @@ def _memory(where: str, table: str, row: dict[str, Any]) -> ExternalMemory:
         raise InvalidInputError("It is encrypted.")
     if "role" not in item:
         raise InvalidInputError(f"It is not a message but an item of the type {str(item.get('type'))[:40]!r}.")
-    if not (text := text_of(item)):
+    if not (text := _text_of(item)):
         raise InvalidInputError("It is a message without text.")
     # An image or a file can be larger than a memory may be, so only its presence is recorded.
     others = [part.get("type") for part in _parts(item["content"]) if isinstance(part, dict) and not _text_in(part)]
-    return ExternalMemory(
-        where=where,
-        locator=_locator(table, row),
-        text=text,
-        owners=names_in(row["session_id"]),
-        created=time_or_none(row.get("created_at")),
-        extra=rest_of({**item, "other_parts": others or None}, "content"),
-        kind="episode",
-        ref={"table": table, "id": row["id"], "session": row["session_id"]},
-    )
+    extra = rest_of({**item, "other_parts": others or None}, "content")
+    return _message(where, table, row, text, extra=extra, kind="episode", ref={"table": table, "id": row["id"]})
 
 
 class OpenAIAgentsEraser(SqliteEraser):
@@ -172,9 +158,8 @@ class OpenAIAgentsEraser(SqliteEraser):
                     yield row
             for table in self._sessions:
                 message = "message_id" if table == "message_structure" else "NULL"
-                for rowid, raw, number in connection.execute(
-                    f"SELECT rowid, session_id, {message} FROM {quoted(table)}"
-                ):
+                statement = f"SELECT rowid, session_id, {message} FROM {quoted(table)}"
+                for rowid, raw, number in connection.execute(statement):
                     key, session = Rowid(self._database, table, rowid), decoded(raw)
                     follows = [groups[number]] if number in groups else []
                     where = f"{table}, {session}" + (f", item {number}" if number else "")
@@ -182,8 +167,8 @@ class OpenAIAgentsEraser(SqliteEraser):
 
     def _items(self, connection: sqlite3.Connection, table: str) -> Iterator[StoredRow]:
         following: dict[str, Hashable] = {}
-        query = f"SELECT rowid, id, session_id, message_data FROM {quoted(table)} ORDER BY id DESC"
-        for rowid, number, raw_session, data in connection.execute(query):
+        statement = f"SELECT rowid, id, session_id, message_data FROM {quoted(table)} ORDER BY id DESC"
+        for rowid, number, raw_session, data in connection.execute(statement):
             session, item = decoded(raw_session), parsed(data)
             fields = item if isinstance(item, dict) else {"content": item}
             group: Hashable = (table, number)
@@ -194,11 +179,8 @@ class OpenAIAgentsEraser(SqliteEraser):
                 group, what = (table, session, str(fields["call_id"])), "tool call"
             following[session] = group
             strings = [text for text in said_in(fields, ignoring=_STRUCTURAL) if text not in fields]
-            text = main_text(strings)
-            key = Rowid(self._database, table, rowid)
-            yield StoredRow(
-                key, group, what, f"{table}, {session}, item {number}", text, strings, [session], thread=session
-            )
+            key, where = Rowid(self._database, table, rowid), f"{table}, {session}, item {number}"
+            yield StoredRow(key, group, what, where, main_text(strings), strings, [session], thread=session)
 
 
 PRODUCT = Product(order=40, recognise=recognise)

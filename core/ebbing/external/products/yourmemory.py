@@ -1,4 +1,4 @@
-"""YourMemory's DuckDB or SQLite file, going by its documented schema. A row's `ref` is its id."""
+"""YourMemory's DuckDB or SQLite file, going by its documented schema."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -114,7 +114,6 @@ def _memory(where: str, row: dict[str, Any]) -> ExternalMemory:
         last_access=time_or_none(row.get("last_accessed_at")),
         recalls=count_or_none(row["recall_count"]),
         kind=kind_of(row.get("category")),
-        ref={"id": row["id"]},
     )
 
 

@@ -79,8 +79,8 @@ def test_langgraph_is_read_with_owners_and_times_and_nothing_changes(filled):
 
 
 def test_the_health_report_does_not_call_the_servers_files_clean(filled):
-    with closing(ExternalStore(locate(filled))) as visit:
-        checks = health_report(visit).as_json()["checks"]
+    with closing(ExternalStore(locate(filled))) as external:
+        checks = health_report(external).as_json()["checks"]
     assert (checks["deleted_text"]["count"], checks["orphaned_vectors"]["count"]) == (None, 0)
 
 

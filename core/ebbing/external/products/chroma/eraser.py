@@ -158,14 +158,6 @@ def _log(connection: sqlite3.Connection) -> Iterator[StoredRow]:
 
 
 def _row(key: object, group: Hashable, what: str, where: str, metadata: dict[str, Any], more: list[str]) -> StoredRow:
-    strings = said_in(list(metadata.values()))
-    return StoredRow(
-        key,
-        group,
-        what,
-        where,
-        decoded(metadata.get(DOCUMENT, metadata.get("data"))),
-        [*strings, *more],
-        described(metadata).get("owners", ()),
-        thread=next((decoded(metadata[name]) for name in _THREAD_KEYS if name in metadata), ""),
-    )
+    text, strings = decoded(metadata.get(DOCUMENT, metadata.get("data"))), [*said_in(list(metadata.values())), *more]
+    thread = next((decoded(metadata[name]) for name in _THREAD_KEYS if name in metadata), "")
+    return StoredRow(key, group, what, where, text, strings, described(metadata).get("owners", ()), thread=thread)

@@ -139,12 +139,8 @@ def item_of(
     except InvalidInputError:  # too empty, deep or large to be shown, which an entry may be
         memory = memory_of(prefix, key, "", created, expires)
     minutes = float(ttl) if isinstance(ttl, int | float) and 0 < ttl < math.inf else None
-    return replace(
-        memory,
-        item=AdapterItem(
-            "langgraph", (*prefix.split("."), key), value, updated, minutes, notes={"notIndexed": unindexed}
-        ),
-    )
+    item = AdapterItem("langgraph", (*prefix.split("."), key), value, updated, minutes, notes={"notIndexed": unindexed})
+    return replace(memory, item=item)
 
 
 def _stored_memory(where: str, prefix: str, key: str, row: dict[str, Any]) -> ExternalMemory:

@@ -36,6 +36,7 @@ from ebbing.model.errors import EbbingError, StoreFileError
 from ebbing.model.progress import Skipped
 
 Event = dict[str, Any]
+
 _TABLES = ("history", "messages")
 COLUMNS = (
     *("id", "memory_id", "old_memory", "new_memory", "new_value", "event", "created_at", "updated_at", "is_deleted"),
@@ -58,14 +59,17 @@ def is_history(candidate: Candidate) -> bool:
 
 
 def history_of(store: Path, identifiers: list[str]) -> Path | None:
-    """For memories in another kind of vector store."""
-    near = (file for file in paths_near(store, "history.db", default_history()) if is_history_file(file))
-    return next((file for file in near if knows_any(file, identifiers)), None)
+    """The history file that knows any of these memories."""
+    return next((file for file in histories_near(store) if knows_any(file, identifiers)), None)
+
+
+def histories_near(store: Path) -> Iterator[Path]:
+    return filter(_is_history_file, paths_near(store, "history.db", default_history()))
 
 
 def usual_history() -> Path | None:
     """For memories on a server, which has no folder to look in."""
-    return default_history() if is_history_file(default_history()) else None
+    return default_history() if _is_history_file(default_history()) else None
 
 
 def default_history() -> Path:
@@ -87,7 +91,7 @@ def _listed(folder: Path) -> list[Path]:
     return []
 
 
-def is_history_file(path: Path) -> bool:
+def _is_history_file(path: Path) -> bool:
     with suppress(EbbingError, OSError):
         return path.is_file() and is_history(Candidate(path))
     return False
@@ -117,9 +121,7 @@ def with_earlier(rows: Rows, path: Path | None) -> Rows:
         statement = f"SELECT {', '.join(map(bounded, map(quoted, columns)))} FROM history WHERE memory_id = ?"
         for row in rows:
             if isinstance(row, ExternalMemory) and row.item:
-                found = query(
-                    connection, f"{statement} ORDER BY rowid", row.item.path[-1].encode(errors="replace").decode()
-                )
+                found = query(connection, f"{statement} ORDER BY rowid", decoded(row.item.path[-1]))
                 row = replace(row, item=_with_events(row.item, [dict(zip(columns, e, strict=True)) for e in found]))
             yield row
 
@@ -138,9 +140,8 @@ def _with_events(item: AdapterItem, events: list[Event]) -> AdapterItem:
 
 def raw_messages(path: Path) -> Rows:
     with glanced_at(path) as connection:
-        if "messages" in tables_in(connection) and (
-            n := connection.execute("SELECT count(*) FROM messages").fetchone()[0]
-        ):
+        count = "SELECT count(*) FROM messages"
+        if "messages" in tables_in(connection) and (n := connection.execute(count).fetchone()[0]):
             yield Skipped(f"{path.name}, messages", f"Not memories: {counted(n, 'raw message')} kept for extraction.")
 
 
@@ -205,8 +206,8 @@ def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool =
     with opened_copy(file) as connection:
         columns = tables_in(connection)
         actor = "actor_id" if "actor_id" in columns["history"] else "NULL"
-        query = f"SELECT rowid, id, memory_id, old_memory, new_memory, event, {actor} FROM history"
-        for rowid, *values in connection.execute(query):
+        statement = f"SELECT rowid, id, memory_id, old_memory, new_memory, event, {actor} FROM history"
+        for rowid, *values in connection.execute(statement):
             number, memory_id, old, new, event, actor_id = map(decoded, values)
             key, group = Rowid(file, "history", rowid), memory_group(memory_id)
             facts = ("history", f"history {number}", new or old, said_in(values[2:4]), [actor_id] if actor_id else [])

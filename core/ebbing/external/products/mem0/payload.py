@@ -1,4 +1,4 @@
-"""One of mem0's memories, as its vector stores and its export hold it."""
+"""One of mem0's memories, as its vector stores and its export hold it. Ebbing's adapter for mem0 shares this."""
 
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
@@ -14,7 +14,8 @@ ENTITY = "It is a name that mem0 extracted from memories, not a memory."
 OWNER_KEYS = ("user_id", "agent_id", "run_id")
 _REPEATS_THE_TEXT = ("data", "text_lemmatized", "hash")
 # What mem0 returns beside the metadata, though it stores them among it.
-_OWN_KEYS = (*OWNER_KEYS, "actor_id", "role", "attributed_to", "expiration_date", "created_at", "updated_at")
+PROMOTED_KEYS = (*OWNER_KEYS, "actor_id", "role", "attributed_to", "expiration_date")
+TIME_KEYS = ("created_at", "updated_at")
 
 
 def bucket_of(user_id: str | None) -> str:
@@ -45,19 +46,22 @@ def item_of(identifier: str, payload: dict[str, Any], collection: str | None = N
     if not (isinstance(text := payload.get("data"), str) and text.strip()):
         return None
     kept = plain({key: value for key, value in payload.items() if key not in (*_REPEATS_THE_TEXT, "id")})
-    own = {key: kept.pop(key) for key in _OWN_KEYS if key in kept}
+    own = {key: kept.pop(key) for key in (*PROMOTED_KEYS, *TIME_KEYS) if key in kept}
     user, run = (next(iter(names_in(own.get(key))), "") for key in ("user_id", "run_id"))
     path = bucket_of(user.encode(errors="replace").decode()), identifier
-    value = {"memory": text, "metadata": kept, "updated_at": None, **own} | (
-        {"collection": collection} if collection else {}
-    )
+    value = {"memory": text, "metadata": kept, "updated_at": None, **own}
+    value |= {"collection": collection} if collection else {}
     former = (bucket_of(None), identifier) if user else ()  # the history alone names no user
     return AdapterItem("mem0", path, value, time_or_none(own.get("updated_at")), run=run, former_path=former)
 
 
 def _end_of(expiry: object) -> datetime | None:
-    """A memory is valid through the whole of that day, in UTC."""
     moment = time_of(expiry)
     if moment is None or len(str(expiry)) > len("2027-01-31"):
         return moment
-    return None if moment.date() == date.max else datetime.combine(moment.date() + timedelta(days=1), time(), UTC)
+    return end_of_day(moment.date())
+
+
+def end_of_day(day: date) -> datetime | None:
+    """A memory is valid through the whole of its expiration date, in UTC."""
+    return None if day == date.max else datetime.combine(day + timedelta(days=1), time(), UTC)

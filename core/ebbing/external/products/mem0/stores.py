@@ -31,10 +31,10 @@ from ebbing.external.products.mem0.history import (
     NO_HISTORY,
     HistoryEraser,
     default_history,
+    histories_near,
     history_of,
     history_rows,
     is_history,
-    is_history_file,
     knows_any,
     last_wordings,
     leftovers,
@@ -91,12 +91,13 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
         qdrant = path.parent
     else:
         return None
-    histories = (file for file in paths_near(qdrant, "history.db", default_history()) if is_history_file(file))
-    return _source(path, qdrant, next((file for file in histories if _belong_together(qdrant, file)), None))
+    return _source(
+        path, qdrant, next((file for file in histories_near(qdrant) if _belong_together(qdrant, file)), None)
+    )
 
 
 def _source(picked: Path, qdrant: Path | None, history: Path | None) -> ExternalSource:
-    for file in collections_in(qdrant).values():
+    for file in _collections_in(qdrant).values():
         check_intact(file, "points")
     if history:
         check_intact(history, "history")
@@ -121,7 +122,7 @@ def _is_qdrant(path: Path) -> bool:
     return False
 
 
-def collections_in(qdrant: Path | None) -> dict[str, Path]:
+def _collections_in(qdrant: Path | None) -> dict[str, Path]:
     if qdrant is None:
         return {}
     files = [qdrant] if qdrant.is_file() else sorted((qdrant / "collection").glob(f"*/{_POINTS_FILE}"))
@@ -130,13 +131,13 @@ def collections_in(qdrant: Path | None) -> dict[str, Path]:
 
 def _belong_together(qdrant: Path, history: Path) -> bool:
     identifiers = []
-    for name, file in collections_in(qdrant).items():
+    for name, file in _collections_in(qdrant).items():
         if not name.endswith(tuple(_NOT_MEMORIES)):
             with glanced_at(file) as connection:
                 newest = f"SELECT {bounded('point')} FROM points ORDER BY rowid DESC LIMIT {_IDS_COMPARED}"
                 for (data,) in connection.execute(newest):
                     with suppress(InvalidInputError):
-                        identifiers.append(point_of(data)[0])
+                        identifiers.append(_point_of(data)[0])
     if identifiers:
         return knows_any(history, identifiers)
     # With every memory deleted there is nothing to compare, and the history must say the same.
@@ -144,13 +145,13 @@ def _belong_together(qdrant: Path, history: Path) -> bool:
 
 
 def _rows(qdrant: Path | None, history: Path | None) -> Rows:
-    for name, file in collections_in(qdrant).items():
+    for name, file in _collections_in(qdrant).items():
         with opened_copy(file) as connection:
             if holds := next((what for ending, what in _NOT_MEMORIES.items() if name.endswith(ending)), ""):
                 if count := connection.execute("SELECT count(*) FROM points").fetchone()[0]:
                     yield Skipped(f"collection {name}", f"Not memories: {counted(count, 'point')} with {holds}.")
                 continue
-            for rowids, data in stored_points(connection):
+            for rowids, data in _stored_points(connection):
                 yield read_row(f"collection {name}, row {rowids[-1]}", _memory, name, rowids, data)
     if history:
         if not qdrant:
@@ -159,14 +160,14 @@ def _rows(qdrant: Path | None, history: Path | None) -> Rows:
 
 
 def _memory(where: str, collection: str, rowids: list[int], data: object) -> ExternalMemory:
-    identifier, payload = point_of(data)
+    identifier, payload = _point_of(data)
     return memory_of(identifier, payload, {"collection": collection, "id": identifier, "rowids": rowids})
 
 
 def _leftovers(qdrant: Path | None, history: Path | None) -> Leftovers:
     if history:
         yield from leftovers(history)
-    for name, file in collections_in(qdrant).items():
+    for name, file in _collections_in(qdrant).items():
         yield from unused_text(file, f"{name}/{file.name}")
 
 
@@ -198,27 +199,29 @@ _ALLOWED: dict[tuple[str, str], type] = {
 }
 
 
-class _Restricted(pickle.Unpickler):
+class _SafeUnpickler(pickle.Unpickler):
+    """Qdrant's points are pickles. They are read without running anything they name."""
+
     def find_class(self, module: str, name: str) -> type:
         if (module, name) not in _ALLOWED:
             raise InvalidInputError(f"Its pickle names {f'{module}.{name}'[:80]!r}, which Ebbing will not load.")
         return _ALLOWED[module, name]
 
 
-def loads(data: bytes) -> Any:
+def _unpickled(data: bytes) -> Any:
     if len(data) > MAX_VALUE_BYTES:
         raise InvalidInputError(f"It is larger than the limit of {MAX_VALUE_BYTES:,} bytes.")
     try:
-        return _Restricted(io.BytesIO(data)).load()
+        return _SafeUnpickler(io.BytesIO(data)).load()
     except InvalidInputError:
         raise
     except Exception:  # a damaged pickle can raise nearly anything
         raise InvalidInputError("Its pickle is damaged.") from None
 
 
-def point_of(data: object) -> tuple[str, dict[str, Any]]:
+def _point_of(data: object) -> tuple[str, dict[str, Any]]:
     """Its id and its payload."""
-    state = getattr(loads(data), "state", None) if isinstance(data, bytes) else None
+    state = getattr(_unpickled(data), "state", None) if isinstance(data, bytes) else None
     fields = state.get("__dict__") if isinstance(state, dict) else None
     if not isinstance(fields, dict) or not isinstance(fields.get("id"), str | int | _Uuid):
         raise InvalidInputError("It is not a Qdrant point.")
@@ -226,7 +229,7 @@ def point_of(data: object) -> tuple[str, dict[str, Any]]:
     return str(fields["id"]), payload if isinstance(payload, dict) else {}
 
 
-def stored_points(connection: sqlite3.Connection) -> Iterator[tuple[list[int], object]]:
+def _stored_points(connection: sqlite3.Connection) -> Iterator[tuple[list[int], object]]:
     """Each point's rowids, and the pickle in the last of them. One id can have been pickled in several ways."""
     connection.create_function("point_id", 1, _point_id, deterministic=True)
     statement = f"""SELECT rowids, {bounded("point")} FROM points JOIN (
@@ -239,7 +242,7 @@ def stored_points(connection: sqlite3.Connection) -> Iterator[tuple[list[int], o
 
 def _point_id(stored: bytes | None) -> str | bytes | None:
     try:
-        found = loads(base64.b64decode(stored or b""))
+        found = _unpickled(base64.b64decode(stored or b""))
         return ascii(str(found)) if isinstance(found, str | int | _Uuid) else stored
     except (InvalidInputError, ValueError):
         return stored
@@ -252,7 +255,7 @@ class QdrantEraser(HistoryEraser):
         super().__init__(source.paths.get("history"), expected=True)
         self._source = source
         self._qdrant = source.paths.get("qdrant")
-        self._collections = [file.resolve() for file in collections_in(self._qdrant).values()]
+        self._collections = [file.resolve() for file in _collections_in(self._qdrant).values()]
         # Entities are found through their memories, so they go first.
         self._collections.sort(key=lambda file: not file.parent.name.endswith("_entities"))
         self.tables |= dict.fromkeys(self._collections, ("points",))
@@ -290,7 +293,7 @@ class QdrantEraser(HistoryEraser):
 
 def _point_row(key: Rowid, data: object, live: set[Hashable]) -> StoredRow:
     try:
-        point_id, payload = point_of(data)
+        point_id, payload = _point_of(data)
         return payload_row(key, point_id, rest_of(payload), live)
     except InvalidInputError:
         pass
