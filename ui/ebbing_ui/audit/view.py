@@ -18,7 +18,7 @@ from ebbing.service.view_state import ViewState
 from ebbing_ui.audit.filters import FilterBar, PeriodField
 from ebbing_ui.keys.pane import KeysPane
 from ebbing_ui.privacy.documents import paired_files, save_pdf
-from ebbing_ui.privacy.ledger_dialogs import ask_to_replay
+from ebbing_ui.privacy.ledger_replay import ask_to_replay
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, ProgressLine, button, heading, paragraph

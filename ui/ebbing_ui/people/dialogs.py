@@ -9,7 +9,7 @@ from ebbing.model.display import memories_counted, one_line
 from ebbing.service.memories import get_memories
 from ebbing.service.people import IdentityChange, KnownPerson, merge_names, split_names, undo_identity_change
 from ebbing.service.stores import OpenStore
-from ebbing_ui.privacy.hold_dialogs import submit
+from ebbing_ui.privacy.pages import submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import form, listed_in

@@ -11,7 +11,7 @@ from ebbing.service.memories import get_memories
 from ebbing.service.people import SENSITIVITY_NOTE, KnownPerson
 from ebbing_ui.people import dialogs
 from ebbing_ui.privacy.access_draft import ask_for_report
-from ebbing_ui.privacy.hold_dialogs import SearchPurpose
+from ebbing_ui.privacy.pages import SearchPurpose
 from ebbing_ui.privacy.request_dialogs import ask_to_enter
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import ElidedLabel, EmptyState, Label, button, font, paragraph, tooltip

@@ -16,8 +16,8 @@ from ebbing.model.requests import Request, RequestKind
 from ebbing.service.access_reports import AccessDraft, access_page, draft_report, item_page, release_report, save_report
 from ebbing.service.erasure import Choices, Selector
 from ebbing_ui.privacy.documents import font_warning, paired_files, save_pdf
-from ebbing_ui.privacy.hold_dialogs import Done
 from ebbing_ui.privacy.mention_table import UNDECIDED, MentionTable
+from ebbing_ui.privacy.pages import Done
 from ebbing_ui.privacy.request_dialogs import ask_for_organisation
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, button, paragraph

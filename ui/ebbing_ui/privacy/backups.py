@@ -11,14 +11,13 @@ from ebbing.model.progress import Progress
 from ebbing.service import backups
 from ebbing.service.backups import INSTALLING, Backup, ReplayPlan
 from ebbing.service.stores import OpenStore
-from ebbing_ui.privacy.ledger_dialogs import ask_to_disown, ask_to_replay
+from ebbing_ui.privacy.ledger_replay import ask_to_disown, ask_to_replay
 from ebbing_ui.privacy.pages import ListPage, Runner
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import button
 from ebbing_ui.widgets.dialogs import choose_file
-from ebbing_ui.widgets.layouts import STRETCH, holder, row, rule
-from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.layouts import STRETCH
 from ebbing_ui.widgets.table_model import Cell, Column
 
 _KINDS = "Ebbing stores (*.ebbing);;All files (*)"
@@ -31,16 +30,14 @@ _SCRUBBING = "What has been erased since it was made is erased from it too, perm
 
 class BackupsPage(ListPage[Backup]):
     def __init__(self, workspace: Workspace, run: Runner) -> None:
-        super().__init__(workspace, run, lambda backup: backup.path)
         columns = [
             Column("Backup", 0, lambda _, backup: Cell(backup.path.name, caption=str(backup.path.parent))),
             Column("Made", 19, lambda _, backup: Cell(phrases.date_and_time(backup.made), "muted")),
             Column("State", 36, lambda _, backup: Cell(backup.state, _tone(backup))),
         ]
-        self.table = Table(workspace, "Backups", columns, two_lines=True)
+        super().__init__(workspace, run, "Backups", columns, lambda backup: backup.path)
         advice = "Backups made here are listed on receipts, and restoring one brings no erased person back."
         self.table.empty_state.explain("No backups yet", advice, ("Back up now…", self._choose_target))
-        self.table.chosen.connect(self._enable)
         self.back_up = button("Back up now…", self._choose_target, role="primary")
         self.restore_other = button(
             "Restore another file…", lambda: choose_file(self, "Restore", _KINDS, self._ask_to_restore)
@@ -51,9 +48,7 @@ class BackupsPage(ListPage[Backup]):
         self.copies = button(
             "Done in copies…", lambda: ask_to_disown(self, workspace), hint="List it, and disown it if you wish"
         )
-        actions = row(self.back_up, self.restore_other, self.copies, STRETCH, self.take_off, self.scrub, self.restore)
-        for part in (self.table, rule(), holder(actions, margin=12)):
-            self.body.addWidget(part)
+        self._arrange(self.back_up, self.restore_other, self.copies, STRETCH, self.take_off, self.scrub, self.restore)
 
     def refresh(self) -> None:
         self._workspace.tasks.ask(self, partial(backups.list_backups, self._workspace.store), self._show)
@@ -91,13 +86,9 @@ class BackupsPage(ListPage[Backup]):
                 raise EbbingError(f"A check failed, so {path.name} may still hold erased text. {done.summary}")
             return done.summary
 
-        ask_to_replay(
-            self,
-            self._workspace,
-            (f"Scrub {path.name}?", _SCRUBBING, "Scrub"),
-            partial(backups.preview_scrub, self._workspace.store, path),
-            lambda plan, copies: self._run(partial(scrub, plan, copies)),
-        )
+        words = (f"Scrub {path.name}?", _SCRUBBING, "Scrub")
+        preview = partial(backups.preview_scrub, self._workspace.store, path)
+        ask_to_replay(self, self._workspace, words, preview, lambda *agreed: self._run(partial(scrub, *agreed)))
 
     def _ask_to_restore(self, path: Path) -> None:
         store = self._workspace.store

@@ -1,39 +1,58 @@
-"""The legal holds and restrictions in force."""
+"""The list of legal holds and restrictions, and the dialogs that place them."""
 
 from collections.abc import Callable
 from datetime import date
+from functools import partial
 from itertools import islice
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QPlainTextEdit
+from PySide6.QtWidgets import QComboBox, QLineEdit, QListWidget, QListWidgetItem, QPlainTextEdit, QWidget
 
 from ebbing import Receipt
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.enums import Action
-from ebbing.model.holds import GROUND_TEXT, HoldOrder
+from ebbing.model.holds import GROUND_TEXT, Ground, HoldOrder
 from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
+from ebbing.model.requests import Request, months_after
 from ebbing.model.search_filter import SearchFilter, SearchTerm
-from ebbing.service import holds
+from ebbing.service import holds, responses
+from ebbing.service.erasure import Selector
 from ebbing.service.memories import get_memories
 from ebbing.service.stores import OpenStore
-from ebbing_ui.privacy.pages import ListPage, Runner
+from ebbing_ui.privacy.pages import Done, ListPage, Runner, submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import button
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog
-from ebbing_ui.widgets.layouts import STRETCH, holder, row, rule
-from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.fields import DayField, form
+from ebbing_ui.widgets.layouts import STRETCH
 from ebbing_ui.widgets.table_model import Cell, Column
+
+Ask = Callable[[QWidget, Workspace, Selector, Request | None, Done], None]
 
 _MOST_LISTED = 1_000
 _MOST_CHARACTERS = 20_000  # of one wording
+_WORDINGS = "Every wording that these memories have had, oldest first, also after an agent changed or deleted one."
 _WHOLE_ORDER = "`ebbing hold show` prints all of it."
+_HOLDING = (
+    "No erasure or sweep takes the ticked memories, or what agents write about the same later, until the hold is "
+    "released. Agents go on using them."
+)
+_RESTRICTING = (
+    "The ticked memories, and what agents write about the same later, stay stored. No agent gets them until the "
+    "restriction is lifted (Article 18)."
+)
+NOTHING_FOUND = (
+    "Close the request as “nothing held”?",
+    "Nothing was found under these names. A misspelt name finds nothing too, so check them first.",
+    "Nothing is held",
+)
+_REVIEW_AFTER_MONTHS = 6
 
 
 class HoldsPage(ListPage[HoldOrder]):
     def __init__(self, workspace: Workspace, run: Runner, find: Callable[[], None]) -> None:
-        super().__init__(workspace, run, lambda order: order.number)
         self._undecided: dict[int, int] = {}  # by order
         self._awaited: set[str] = set()  # the ids of memories that an erasure is waiting for
         columns = [
@@ -43,17 +62,14 @@ class HoldsPage(ListPage[HoldOrder]):
             Column("Placed", 13, lambda _, o: Cell(phrases.date(o.placed), "muted")),
             Column("Review on", 15, lambda _, o: self._review(o.review_on)),
         ]
-        self.table = Table(workspace, "Holds and restrictions", columns, two_lines=True)
+        super().__init__(workspace, run, "Holds and restrictions", columns, lambda order: order.number)
         advice = "A legal hold keeps memories from erasures and sweeps. A restriction keeps them from agents."
         self.table.empty_state.explain("Nothing is held or restricted", advice, ("Find memories to hold", find))
-        self.table.chosen.connect(self._enable)
         self.show_memories = button("Show its memories", self._show_memories)
         self.read = button("Read the wordings…", self._read)
         self.decide = button("Decide possible mentions…", self._decide)
         self.release = button("Release…", self._ask_to_release)
-        actions = row(STRETCH, self.decide, self.read, self.show_memories, self.release)
-        for part in (self.table, rule(), holder(actions, margin=12)):
-            self.body.addWidget(part)
+        self._arrange(STRETCH, self.decide, self.read, self.show_memories, self.release)
 
     def refresh(self) -> None:
         def show(answer: tuple[list[HoldOrder], set[str]]) -> None:
@@ -116,10 +132,7 @@ class HoldsPage(ListPage[HoldOrder]):
             page = QPlainTextEdit(text, readOnly=True)
             page.setAccessibleName("Wordings")
             page.setMinimumSize(620, 360)
-            advice = (
-                "Every wording that these memories have had, oldest first, also after an agent changed or deleted one."
-            )
-            MessageDialog(self, f"What {_name(order)} keeps", advice, page).open()
+            MessageDialog(self, f"What {_name(order)} keeps", _WORDINGS, page).open()
 
         self._workspace.ask(self.read, wordings, show)
 
@@ -169,6 +182,46 @@ class HoldsPage(ListPage[HoldOrder]):
 
         yes = "Release and erase" if awaiting else "Release"
         Dialog(self, f"Release {_name(order)}?", advice, yes, danger=bool(awaiting)).ask(lambda: self._run(release))
+
+
+def ask_to_hold(parent: QWidget, workspace: Workspace, selector: Selector, request: Request | None, done: Done) -> None:
+    ground = QComboBox()
+    for value, text in GROUND_TEXT.items():
+        ground.addItem(text, str(value))
+    ground.setCurrentIndex(ground.findData(str(Ground.LEGAL_CLAIMS)))
+    owner, note = QLineEdit(workspace.preferences.reviewer), QLineEdit(placeholderText="Optional")
+    review = DayField(months_after(day_of(workspace.store.now()), _REVIEW_AFTER_MONTHS))
+    fields = form({"Ground": ground, "Owner": owner, "Review on": review, "Note": note})
+
+    def prepare() -> Callable[[OpenStore, str], str]:
+        terms = (ground.currentData(), owner.text(), review.day(), note.text(), request.reference if request else None)
+        return lambda store, reviewer: holds.coverage(holds.place_hold(store, reviewer, selector, *terms))
+
+    question = Dialog(parent, "Place a legal hold", _HOLDING, "Place the hold", fields)
+    submit(question, workspace, prepare, then=lambda _: done())
+
+
+def ask_to_restrict(
+    parent: QWidget,
+    workspace: Workspace,
+    selector: Selector,
+    request: Request | None,
+    done: Done,
+    *,
+    nothing_found: bool = False,
+) -> None:
+    note = QLineEdit(placeholderText="Optional")
+
+    def restrict(typed: str, store: OpenStore, reviewer: str) -> str:
+        if request is None:
+            return holds.coverage(holds.restrict(store, reviewer, selector, typed))
+        return responses.answer_by_restricting(
+            store, reviewer, request.reference, selector.choices, aliases=selector.aliases, nothing_found=nothing_found
+        ).outcome
+
+    fields = () if request else (form({"Note": note}),)
+    words = NOTHING_FOUND if nothing_found else ("Restrict these memories?", _RESTRICTING, "Restrict")
+    submit(Dialog(parent, *words, *fields), workspace, lambda: partial(restrict, note.text()), then=lambda _: done())
 
 
 def _name(order: HoldOrder) -> str:

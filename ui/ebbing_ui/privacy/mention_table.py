@@ -182,8 +182,7 @@ class MentionBar(QWidget):
         buttons = (self.theirs, self.others, self.all, self.none, self.undo)
         for each in buttons:
             each.clicked.connect(lambda: table.setFocus())
-        line = row(self.left, *buttons, gap=6)
-        line.setStretch(0, 1)
+        line = row(self.left, *buttons, gap=6, stretch=(1,))
         fill(QVBoxLayout(self), rule(), holder(line, margin=8), gap=0)
         self.left.setContentsMargins(6, 0, 0, 0)
         for signal in (table.decisions_changed, table.chosen, table.rows.modelReset):

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from enum import StrEnum
 from typing import Generic, Protocol, TypeVar
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
@@ -16,14 +17,26 @@ from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.mention_table import MentionBar, MentionTable
 from ebbing_ui.privacy.search_form import SelectorForm
 from ebbing_ui.state.tasks import Failed
-from ebbing_ui.state.workspace import Workspace
+from ebbing_ui.state.workspace import Answer, Workspace
 from ebbing_ui.widgets.basics import button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
-from ebbing_ui.widgets.layouts import Card
+from ebbing_ui.widgets.layouts import Card, Part, holder, row, rule
 from ebbing_ui.widgets.table import Table
+from ebbing_ui.widgets.table_model import Column
 
 Row = TypeVar("Row")
+Done = Callable[[], object]
 Operation = Callable[[OpenStore, str, Progress], Receipt | str | None]  # the string is the reviewer's name
+
+
+class SearchPurpose(StrEnum):
+    """What a person is being looked for."""
+
+    ANY = ""
+    ERASE = "Erase"
+    ACCESS = "Report on"
+    RESTRICT = "Restrict"
+    HOLD = "Hold"
 
 
 class Runner(Protocol):
@@ -37,25 +50,34 @@ class Runner(Protocol):
 class ListPage(Card, Generic[Row]):
     """A short list, whose selection stays on its row when the list is read again."""
 
-    table: Table
-
-    def __init__(self, workspace: Workspace, run: Runner, identity: Callable[[Row], Hashable]) -> None:
+    def __init__(
+        self, workspace: Workspace, run: Runner, name: str, columns: Sequence[Column], key: Callable[[Row], Hashable]
+    ) -> None:
         super().__init__(margin=1, gap=0)
         self.listed: Sequence[Row] = []
-        self._workspace, self._run, self._identity = workspace, run, identity
+        self._workspace, self._run, self._key = workspace, run, key
+        self.table = Table(workspace, name, columns, two_lines=True)
+        self.table.chosen.connect(self._enable)
 
     @property
     def current(self) -> Row | None:
         place = self.table.currentIndex().row()
         return self.listed[place] if 0 <= place < len(self.listed) else None
 
+    def refresh(self) -> None:
+        raise NotImplementedError
+
     def forget(self) -> None:
         self.listed = []
 
+    def _arrange(self, *actions: Part) -> None:
+        for part in (self.table, rule(), holder(row(*actions), margin=12)):
+            self.body.addWidget(part)
+
     def _show(self, listed: Sequence[Row]) -> None:
-        chosen, self.listed = self.current and self._identity(self.current), listed
+        chosen, self.listed = self.current and self._key(self.current), listed
         self.table.rows.show_rows(listed)
-        self.table.select_keys([place for place, row in enumerate(listed) if self._identity(row) == chosen] or [0])
+        self.table.select_keys([place for place, each in enumerate(listed) if self._key(each) == chosen] or [0])
         self._enable()
 
     def _enable(self) -> None:
@@ -83,7 +105,7 @@ class SearchPage(QWidget):
         """Search for what the form says."""
         raise NotImplementedError
 
-    def _start_search(self, selector: Selector, outdated: threading.Event) -> None:
+    def _start_search(self, selector: Selector) -> None:
         raise NotImplementedError
 
     def _ask_to_erase(self) -> None:
@@ -97,7 +119,12 @@ class SearchPage(QWidget):
             self.summary.say("Choose the scope." if self.form.by is SelectorKind.SCOPE else str(error), "red")
             return
         self.table.empty_state.explain("Searching…")
-        self._start_search(selector, self._outdated)
+        self._start_search(selector)
+
+    def _while_current(self, then: Callable[..., None]) -> Callable[..., None]:
+        """Wrap a callback of the search under way, so that it does nothing once that search is abandoned."""
+        outdated = self._outdated
+        return lambda *answer: None if outdated.is_set() else then(*answer)
 
     def _abandon_search(self) -> None:
         """Nothing can be acted on until a new search has answered."""
@@ -140,3 +167,23 @@ class SearchPage(QWidget):
 def undecided_warning(count: int, consequence: str) -> str:
     undecided = counted(count, "possible mention is", "possible mentions are")
     return f"{undecided} undecided. {consequence}" if count else ""
+
+
+def submit(
+    question: Dialog,
+    workspace: Workspace,
+    prepare: Callable[[], Callable[[OpenStore, str], Answer]],
+    notice: Callable[[Answer], str] = str,
+    then: Callable[[Answer], object] = lambda _: None,
+) -> None:
+    """Open the dialog. On a yes, `prepare` reads its fields and gives the operation, whose result `notice` words."""
+
+    def succeed(answer: Answer) -> None:
+        question.succeed(workspace, notice(answer))
+        then(answer)
+
+    def start() -> None:
+        operation = prepare()
+        workspace.decide(lambda reviewer: operation(workspace.store, reviewer.name), succeed, question.fail)
+
+    question.ask_and_wait(start)

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QBoxLayout, QComboBox, QLineEdit, QStackedWidget
+from PySide6.QtWidgets import QBoxLayout, QComboBox, QLineEdit, QWidget
 
 from ebbing import Receipt
 from ebbing.model.display import one_line
@@ -20,10 +20,12 @@ from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import EmptyState, Label, button, check_line, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
 from ebbing_ui.widgets.fields import FilesField, form
-from ebbing_ui.widgets.layouts import STRETCH, Card, Part, clear_layout, column, holder, row, rule, scrolling
+from ebbing_ui.widgets.layouts import STRETCH, Card, Part, clear_layout, column, holder, row, rule, scrolling, stacked
 from ebbing_ui.widgets.text_blocks import Fact, FactList
 
 _TONES = {"complete": "green", "partial": "amber", "unsearched": "amber"}
+_KEYS = "Public keys (*.pem);;All files (*)"
+_CERTIFICATES = "Certificates (*.pem *.crt *.cer);;All files (*)"
 _CHECKING = "It needs only the receipt's JSON file and the signer's public key, not their store."
 _STAMPING = (
     "An RFC 3161 authority of your choice vouches that the receipt exists now. It is sent the receipt's hash and "
@@ -35,7 +37,7 @@ class ReceiptsPage(Card):
     def __init__(self, workspace: Workspace, *, wide: bool = False) -> None:
         super().__init__(margin=1, gap=0)
         self.receipts: list[Receipt] = []
-        self._workspace = workspace
+        self._workspace, self._wide = workspace, wide
         self.picker = QComboBox()
         self.picker.setAccessibleName("Receipt")
         self.picker.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -47,27 +49,11 @@ class ReceiptsPage(Card):
         self.timestamp = button("Timestamp…", self._ask_to_timestamp, hint="By an outside authority that you name")
         self.stamped = paragraph()
         self._stamps: dict[str, Timestamp] = {}  # by signature, of receipts that no store can keep them for
-        self._facts, self._checks = FactList(), column(gap=10)
-        self._withheld, self._copies, self._limits = paragraph(tone=""), paragraph(tone=""), column(gap=4)
-
-        first = column(self._facts, rule(), Label("Checks", bold=True), self._checks, STRETCH, gap=12)
-        titled: dict[str, Part] = {
-            "Withheld": self._withheld,
-            "Remaining copies": self._copies,
-            "Limits of the proof": self._limits,
-        }
-        second = column(
-            *(column(Label(title, bold=True), text, gap=4) for title, text in titled.items()), STRETCH, gap=16
-        )
-        both = (row if wide else column)(holder(first), holder(second), gap=36 if wide else 16)
-        for place in range(2 * wide):
-            both.setStretch(place, 1)
-        nothing, self._pages = EmptyState(), QStackedWidget()
+        self._details = column()
+        nothing = EmptyState()
         nothing.explain("No receipts yet", "Each erasure ends with a signed receipt of what was done and checked.")
-        self._pages.addWidget(nothing)
-        self._pages.addWidget(
-            scrolling(holder(self.picker, self.verdict, self.stamped, both, STRETCH, gap=14, margin=16))
-        )
+        page = holder(self.picker, self.verdict, self.stamped, self._details, STRETCH, gap=14, margin=16)
+        self._pages = stacked(nothing, scrolling(page))
         actions = (
             row(self.save, self.save_key, self.timestamp, STRETCH, self.check)
             if wide
@@ -89,35 +75,17 @@ class ReceiptsPage(Card):
             self.picker.addItems([_title(receipt) for receipt in receipts])
 
     def _show_current(self, place: int) -> None:
-        clear_layout(self._checks)
-        clear_layout(self._limits)
+        clear_layout(self._details)
+        self.verdict.say("")
         self.stamped.hide()
         self._pages.setCurrentIndex(int(place >= 0))
         for widget in (self.save, self.save_key, self.timestamp):
             widget.setEnabled(place >= 0)
-        if place < 0:
-            self._facts.show_facts([])
-            for label in (self.verdict, self._withheld, self._copies):
-                label.say("")
-            return
-        receipt = self.receipts[place]
-        document = receipt.document
-        self.verdict.say(receipt.summary, _tone(receipt))
-        facts = (
-            Fact("Reference", document["reference"] or ""),
-            Fact("Erased", f"{_when(receipt, 'erased_at')}, by {document['erased_by']}"),
-            Fact("Selected", f"by {document['selected_by']}, in {document['searched']}"),
-            *(Fact(*count) for count in counts_of(receipt)),
-            Fact("Signed with key", document["key"]),
-        )
-        self._facts.show_facts([fact for fact in facts if fact.value])
-        for check in document["checks"]:
-            self._checks.addLayout(check_line(check["passed"], check["name"], check["detail"]))
-        self._withheld.say("\n".join(withheld_lines(receipt)) or "Nothing.")
-        self._copies.say("\n".join(copy_lines(receipt)) or "None that Ebbing made or knows of.")
-        for limit in document["limits"]:
-            self._limits.addLayout(_bulleted(limit))
-        self._show_stamp()
+        if place >= 0:
+            self.verdict.say(self.current.summary, _tone(self.current))
+            halves = _what_was_done(self.current), _what_remains(self.current)
+            self._details.addLayout(row(*halves, gap=36, stretch=(1, 1)) if self._wide else column(*halves, gap=16))
+            self._show_stamp()
 
     def _stamp_of(self, receipt: Receipt) -> Timestamp | None:
         store = self._workspace.store
@@ -168,20 +136,13 @@ class ReceiptsPage(Card):
         def saved(files: list[Path]) -> None:
             self._workspace.notice.emit(f"Saved {' and '.join(map(str, files))}.", "green")
 
-        choose_file(
-            self, title, kinds, lambda path: self._workspace.tasks.change(lambda: write(path), saved), save_as=name
-        )
+        tasks = self._workspace.tasks
+        choose_file(self, title, kinds, lambda path: tasks.change(partial(write, path), saved), save_as=name)
 
     def _ask_to_check(self) -> None:
         receipt_file = FilesField("The receipt", "Receipts (*.json);;All files (*)")
-        key_file = FilesField(
-            "The public key", "Public keys (*.pem);;All files (*)", "Leave it empty for a receipt of this store"
-        )
-        certificate = FilesField(
-            "The authority's certificate",
-            "Certificates (*.pem *.crt *.cer);;All files (*)",
-            "Only to check a timestamp",
-        )
+        key_file = FilesField("The public key", _KEYS, "Leave it empty for a receipt of this store")
+        certificate = FilesField("The authority's certificate", _CERTIFICATES, "Only to check a timestamp")
         fields = form({"Receipt": receipt_file, "Public key": key_file, "Root certificate": certificate})
         question = Dialog(self, "Check a receipt", _CHECKING, "Check", fields)
         question.no.setText("Close")
@@ -204,12 +165,33 @@ class ReceiptsPage(Card):
         question.ask_and_wait(start)
 
 
+def _what_was_done(receipt: Receipt) -> QWidget:
+    document, listed = receipt.document, FactList()
+    facts = (
+        Fact("Reference", document["reference"] or ""),
+        Fact("Erased", f"{_when(receipt, 'erased_at')}, by {document['erased_by']}"),
+        Fact("Selected", f"by {document['selected_by']}, in {document['searched']}"),
+        *(Fact(*count) for count in counts_of(receipt)),
+        Fact("Signed with key", document["key"]),
+    )
+    listed.show_facts([fact for fact in facts if fact.value])
+    checks = (check_line(check["passed"], check["name"], check["detail"]) for check in document["checks"])
+    return holder(listed, rule(), Label("Checks", bold=True), column(*checks, gap=10), STRETCH, gap=12)
+
+
+def _what_remains(receipt: Receipt) -> QWidget:
+    sections: dict[str, Part] = {
+        "Withheld": paragraph("\n".join(withheld_lines(receipt)) or "Nothing.", ""),
+        "Remaining copies": paragraph("\n".join(copy_lines(receipt)) or "None that Ebbing made or knows of.", ""),
+        "Limits of the proof": column(*map(_bulleted, receipt.document["limits"]), gap=4),
+    }
+    return holder(*(column(Label(title, bold=True), text, gap=4) for title, text in sections.items()), STRETCH, gap=16)
+
+
 def _bulleted(text: str) -> QBoxLayout:
     bullet = Label("•", "muted")
     bullet.setAlignment(Qt.AlignmentFlag.AlignTop)
-    line = row(bullet, paragraph(text))
-    line.setStretch(1, 1)
-    return line
+    return row(bullet, paragraph(text), stretch=(0, 1))
 
 
 def _tone(receipt: Receipt) -> str:

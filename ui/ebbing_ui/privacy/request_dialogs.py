@@ -15,7 +15,7 @@ from ebbing.model.requests import ARTICLES, IDENTITY_METHOD_TEXT, Request, Reque
 from ebbing.service import requests
 from ebbing.service.access_reports import close_as_nothing_held, get_organisation
 from ebbing.service.stores import OpenStore
-from ebbing_ui.privacy.hold_dialogs import Done, submit
+from ebbing_ui.privacy.pages import Done, submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import paragraph

@@ -19,8 +19,8 @@ from ebbing.service.erasure import Choices
 from ebbing.service.responses import RequestMatch
 from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.documents import save_pdf
-from ebbing_ui.privacy.hold_dialogs import submit
 from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
+from ebbing_ui.privacy.pages import submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import button, heading, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, choose_file

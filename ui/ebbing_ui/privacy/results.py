@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,10 @@ _INCLUDED, _LEFT_OUT = ("☑ include", "accent"), ("☐ leave out", "muted")
 _REDACTING = (
     "The memory stays, with the words below and without its earlier revisions. Strike out whatever else is about the "
     "person; words cannot be added. A confirmation or a grant that it had lapses."
+)
+_TICKING = (
+    "What is certainly theirs is ticked, and you decide what possibly is. Untick or redact a memory that also concerns "
+    "someone else."
 )
 _LONGEST_SHOWN = 2_000
 
@@ -86,9 +91,7 @@ class ResultTable(MentionTable):
         if preview is None or (before and before.store_id != preview.store_id):
             self.rows.clear()
             self._proposed = {}
-        self.entries = entries = (
-            {_key_of(entry): entry for entry in preview.entries} if preview and self.erasing else {}
-        )
+        self.entries = entries = {_key_of(each): each for each in preview.entries} if preview and self.erasing else {}
         if preview is None:
             self.show_decisions(None, {})
             return
@@ -167,9 +170,8 @@ class ResultTable(MentionTable):
         question = Dialog(self, "Redact instead of erasing?", _REDACTING, "Use these words", words)
 
         def use() -> None:
-            wording = (
-                words.toPlainText().strip() if words.document().isModified() or id_ in self.choices.redacted else plain
-            )
+            is_edited = words.document().isModified() or id_ in self.choices.redacted
+            wording = words.toPlainText().strip() if is_edited else plain
             try:
                 check_wording(selector, id_, memory.text, wording)
             except EbbingError as error:
@@ -222,58 +224,55 @@ class ResultDetails(Card):
         self.follow()
 
     def follow(self) -> None:
-        preview, current = self._table.preview, self._table.current
-        if preview and current and current[0] in preview.plan.ids:
-            (number, memory), plan = current, preview.plan
-            fate, others = self._table.fate(number), preview.other_people.others.get(number)
-            self.title.say("This memory")
-            self.redact.setText("Redact…")
-            self.why.say(f"Possibly theirs: {plan.reason(number)}." if number in plan.possible else "", "amber")
-            self.why.setVisible(number in plan.possible)
-            wording = self._table.choices.redacted.get(plan.ids[number])
-            text = memory.text if wording is None else wording or plan.selector.masked(memory.text)
-            self.text.say(text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…")
-            self.others.say(f"It also concerns {', '.join(others)}." if others else "")
-            self.others.setVisible(bool(others))
-            self.toggle.setText("Untick" if self._table.is_ticked(number) else "Tick")
-            self.toggle.setEnabled(fate is not Fate.HELD or not self._table.erasing)
-            self.redact.setVisible(self._table.erasing and bool(plan.selector.names) and fate is not Fate.HELD)
-        elif (key := self._table.key) in self._table.entries:
-            self._show_entry(self._table.entries[key], self._table.fate(key))
+        table, preview = self._table, self._table.preview
+        if preview and (current := table.current) and current[0] in preview.plan.ids:
+            self._show_memory(preview, *current)
+        elif (key := table.key) in table.entries:
+            self._show_entry(table.entries[key], table.fate(key))
         else:
-            for part in (self.title, self.text, self.why, self.others):
-                part.say("")
-        self._memory.setVisible(bool(self.title.text()))
+            self._say("", "", "", "", "")
         if preview is not self._shown or preview is None:
             self._advise(preview)
 
+    def _show_memory(self, preview: ErasurePreview, number: int, memory: Memory) -> None:
+        table, plan, others = self._table, preview.plan, preview.other_people.others.get(number)
+        wording, is_held = table.choices.redacted.get(plan.ids[number]), table.fate(number) is Fate.HELD
+        text = memory.text if wording is None else wording or plan.selector.masked(memory.text)
+        text = text if len(text) <= _LONGEST_SHOWN else text[:_LONGEST_SHOWN] + "…"
+        why = f"Possibly theirs: {plan.reason(number)}." if number in plan.possible else ""
+        self._say("This memory", text, why, "amber", f"It also concerns {', '.join(others)}." if others else "")
+        self.toggle.setText("Untick" if table.is_ticked(number) else "Tick")
+        self.toggle.setEnabled(not (is_held and table.erasing))
+        self.redact.setText("Redact…")
+        self.redact.setVisible(table.erasing and bool(plan.selector.names) and not is_held)
+
     def _show_entry(self, entry: EntryPreview, fate: Fate) -> None:
-        self.title.say(entry.title)
-        self.text.say(entry.text)
-        self.why.say(f"What stays: {entry.after}" if entry.fate is Fate.REDACTED else "", "violet")
-        self.why.setVisible(bool(self.why.text()))
-        self.others.say("")
-        self.others.hide()
+        stays = f"What stays: {entry.after}" if entry.fate is Fate.REDACTED else ""
+        self._say(entry.title, entry.text, stays, "violet", "")
         self.toggle.setText("Tick" if fate in (Fate.SPARED, Fate.POSSIBLE) else "Untick")
         self.toggle.setEnabled(fate is not Fate.HELD or bool(entry.if_taken))
         self.redact.setText("Erase whole" if fate is Fate.REDACTED else "Redact")
         self.redact.setVisible(entry.can_redact and fate is not Fate.HELD)
 
+    def _say(self, title: str, text: str, why: str, tone: str, others: str) -> None:
+        self.title.say(title)
+        self.text.say(text)
+        self.why.say(why, tone)
+        self.others.say(others)
+        for widget, shown in ((self._memory, title), (self.why, why), (self.others, others)):
+            widget.setVisible(bool(shown))
+
     def _advise(self, preview: ErasurePreview | None) -> None:
         self._shown = preview
         clear_layout(self._advice)
         if preview is None:
-            self._section(
-                "Before anything is changed",
-                "What is certainly theirs is ticked, and you decide what possibly is. Untick or redact a memory that "
-                "also concerns someone else.",
-            )
+            self._section("Before anything is changed", _TICKING)
             return
         if aliases := preview.other_people.possible_aliases:
             self._section("Is any of these theirs?", "They appear beside the name. Add one to search for it too.")
             for alias in aliases:
                 shown = one_line(alias, 32).replace("&", "&&")
-                add = button(f"+ {shown}", lambda alias=alias: self._add_alias(alias), role="flat", tone="accent")  # type: ignore[misc]
+                add = button(f"+ {shown}", partial(self._add_alias, alias), role="flat", tone="accent")
                 self._advice.addLayout(row(add, STRETCH))
         if preview.cautions and self._table.erasing:
             self._section("Where the name stays", *preview.cautions)

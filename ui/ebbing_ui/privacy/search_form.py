@@ -1,14 +1,13 @@
 """The form that says whom or what to search for."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QButtonGroup, QLineEdit
+from PySide6.QtWidgets import QLineEdit
 
 from ebbing.service.erasure import Selector, SelectorKind
-from ebbing_ui.widgets.basics import Label, button, heading, paragraph
+from ebbing_ui.widgets.basics import Label, button, heading, paragraph, tab_buttons
 from ebbing_ui.widgets.fields import ScopePicker, listed_in
 from ebbing_ui.widgets.layouts import Card, holder, row
 
@@ -39,11 +38,8 @@ class SelectorForm(Card):
     def __init__(self, kinds: Mapping[SelectorKind, tuple[str, str]], **spacing: Any) -> None:
         super().__init__(**spacing)
         self.by, self._kinds = SelectorKind.SUBJECT, kinds
-        self.kind_buttons = {by: button(name, partial(self.choose, by)) for by, (name, _) in kinds.items()}
-        group = QButtonGroup(self)
-        for each in self.kind_buttons.values():
-            each.setCheckable(True)
-            group.addButton(each)
+        buttons = tab_buttons(self, [name for name, _ in kinds.values()], lambda index: self.choose([*kinds][index]))
+        self.kind_buttons = dict(zip(kinds, buttons, strict=True))
         self.value, self.aliases = QLineEdit(), QLineEdit()
         for field in (self.value, self.aliases):
             field.textChanged.connect(self.edited)
@@ -94,9 +90,7 @@ class SearchForm(SelectorForm):
         self.scope = ScopePicker("Every scope")
         self.scope.chosen.connect(self.edited)
         self.title, self._advice = heading("Find"), paragraph()
-        entry = row(self.title, self.value, self.aliases, self.scope, self.preview)
-        entry.setStretch(1, 2)
-        entry.setStretch(2, 4)
+        entry = row(self.title, self.value, self.aliases, self.scope, self.preview, stretch=(0, 2, 4))
         top = row(Label("Find by", tone="muted"), *self.kind_buttons.values(), self._advice, gap=6)
         top.insertSpacing(top.count() - 1, 8)
         top.setStretch(top.count() - 1, 1)

@@ -1,6 +1,5 @@
 """Finding a person or a piece of work, and then erasing, holding, restricting or reporting on it."""
 
-import threading
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -17,10 +16,9 @@ from ebbing.model.requests import Request, RequestKind
 from ebbing.service import erasure, responses
 from ebbing.service.erasure import CANCELLABLE, Choices, ErasurePlan, ErasurePreview, Selector, SelectorKind
 from ebbing.service.stores import OpenStore
-from ebbing_ui.privacy import hold_dialogs
 from ebbing_ui.privacy.access_draft import ask_for_report
-from ebbing_ui.privacy.hold_dialogs import SearchPurpose
-from ebbing_ui.privacy.pages import Runner, SearchPage, undecided_warning
+from ebbing_ui.privacy.holds import NOTHING_FOUND, Ask, ask_to_hold, ask_to_restrict
+from ebbing_ui.privacy.pages import Runner, SearchPage, SearchPurpose, undecided_warning
 from ebbing_ui.privacy.results import ResultDetails, ResultTable
 from ebbing_ui.privacy.search_form import SearchForm
 from ebbing_ui.state.workspace import Workspace
@@ -52,21 +50,16 @@ class SearchPane(SearchPage):
         self.stores.activated.connect(self._show_store)
         self.leave = button("Back to the register", self._leave)
         self.report = button("Access report…", partial(self._act, ask_for_report))
-        self.restrict = button(
-            "Restrict…", partial(self._act_on_decided, hold_dialogs.ask_to_restrict), hint="Stored, but not used"
-        )
+        self.restrict = button("Restrict…", partial(self._act_on_decided, ask_to_restrict), hint="Stored, but not used")
         self.hold = button(
-            "Legal hold…", partial(self._act_on_decided, hold_dialogs.ask_to_hold), hint="Kept from erasures and sweeps"
+            "Legal hold…", partial(self._act_on_decided, ask_to_hold), hint="Kept from erasures and sweeps"
         )
 
-        actions = row(self.leave, self.reference, STRETCH, self.report, self.restrict, self.hold, self.erase)
-        actions.setStretch(1, 3)
-        summary = row(self.summary, self.offered, self.stores)
-        summary.setStretch(0, 1)
-        middle = row(Card(self.table, self.mention_bar, margin=1, gap=0), self.details, gap=GAP)
-        middle.setStretch(0, 3)
-        middle.setStretch(1, 1)
-        fill(QVBoxLayout(self), self.form, middle, Card(summary, actions, margin=12, gap=8), gap=GAP).setStretch(1, 1)
+        buttons = (self.report, self.restrict, self.hold, self.erase)
+        actions = row(self.leave, self.reference, STRETCH, *buttons, stretch=(0, 3))
+        below = Card(row(self.summary, self.offered, self.stores, stretch=(1,)), actions, margin=12, gap=8)
+        middle = row(Card(self.table, self.mention_bar, margin=1, gap=0), self.details, gap=GAP, stretch=(3, 1))
+        fill(QVBoxLayout(self), self.form, middle, below, gap=GAP, stretch=(0, 1))
         self.answer(None)
 
     def answer(self, request: Request | None) -> None:
@@ -85,48 +78,40 @@ class SearchPane(SearchPage):
     def _set_up(self, request: Request | None, purpose: SearchPurpose | None) -> None:
         self.request, self.purpose, self._searched = request, purpose, None
         if request:
-            kind = request.kind
-            wanted = {
-                SearchPurpose.ERASE: kind.can_erase,
-                SearchPurpose.ACCESS: kind.discloses,
-                SearchPurpose.RESTRICT: kind.can_restrict,
-                SearchPurpose.HOLD: kind.can_erase and not request.stores,
-            }
+            erase, report, restrict = request.kind.can_erase, request.kind.discloses, request.kind.can_restrict
+            hold = erase and not request.stores
         else:
-            wanted = {each: purpose in (None, SearchPurpose.ANY, each) for each in SearchPurpose}
+            actions = (SearchPurpose.ERASE, SearchPurpose.ACCESS, SearchPurpose.RESTRICT, SearchPurpose.HOLD)
+            erase, report, restrict, hold = (purpose in (None, SearchPurpose.ANY, action) for action in actions)
         self.form.clear()
         self.reference.setText("")
         self.report.setText("Export…" if request and request.kind is RequestKind.PORTABILITY else "Access report…")
         self.form.lock_subject(request.names[0] if request else None)
         task = "" if purpose is None else purpose or "Find"
         self.form.set_task(f"Answering {one_line(request.reference, 40)}" if request else task)
-        self.table.erasing = wanted[SearchPurpose.ERASE]
+        self.table.erasing = erase
         self.leave.setText("Back to the register" if request else "Back to People")
         self.leave.setVisible(request is not None or purpose is not None)
-        self.reference.setVisible(request is None and self.table.erasing)
-        self.report.setVisible(wanted[SearchPurpose.ACCESS])
-        self.restrict.setVisible(wanted[SearchPurpose.RESTRICT])
-        self.hold.setVisible(wanted[SearchPurpose.HOLD])
-        self.erase.setVisible(self.table.erasing)
+        self.reference.setVisible(request is None and erase)
+        self.report.setVisible(report)
+        self.restrict.setVisible(restrict)
+        self.hold.setVisible(hold)
+        self.erase.setVisible(erase)
         self._drop_preview()
 
     def preview(self) -> None:
         """Asking again keeps what was decided."""
         self._search(self._choices, with_offered=self.offered.isChecked())
 
-    def _start_search(self, selector: Selector, outdated: threading.Event) -> None:
+    def _start_search(self, selector: Selector) -> None:
         store, request = self._workspace.store, self.request
         self._searched = self._typed
         self._repeat_search = partial(self._search, selector.choices, with_offered=selector.with_offered)
         if request:  # it keeps every name that it came with
             aliases = tuple(dict.fromkeys([*request.names[1:], *selector.aliases]))
             selector = replace(selector, within=request.scope or None, aliases=aliases)
-
-        def show(previews: list[ErasurePreview]) -> None:
-            if not outdated.is_set():
-                self._show(previews)
-
-        self._workspace.tasks.ask(self, lambda: erasure.preview_erasure(store, selector, request), show, self._fail)
+        search = partial(erasure.preview_erasure, store, selector, request)
+        self._workspace.tasks.ask(self, search, self._while_current(self._show), self._fail)
 
     @property
     def _typed(self) -> tuple[SelectorKind, str, str | None]:
@@ -210,14 +195,14 @@ class SearchPane(SearchPage):
         self.form.add_alias(alias)
         self._search(self._choices, with_offered=with_offered)
 
-    def _act(self, ask: hold_dialogs.Ask) -> None:
-        answers = (self.request and ask is not hold_dialogs.ask_to_hold) or self.purpose
+    def _act(self, ask: Ask) -> None:
+        answers = (self.request and ask is not ask_to_hold) or self.purpose
         ask(self, self._workspace, self._selector, self.request, self._leave if answers else self.preview)
 
-    def _act_on_decided(self, ask: hold_dialogs.Ask) -> None:
+    def _act_on_decided(self, ask: Ask) -> None:
         left = sum(_undecided(plan, False) for plan in self._plans)
-        if self._matches_nothing and ask is hold_dialogs.ask_to_restrict:
-            self._act(partial(hold_dialogs.ask_to_restrict, nothing_found=True))
+        if self._matches_nothing and ask is ask_to_restrict:
+            self._act(partial(ask_to_restrict, nothing_found=True))
         elif warning := undecided_warning(left, "What is undecided is not covered."):
             question = Dialog(self, "Go on without deciding?", warning, "Go on")
             question.rejected.connect(self._resume_deciding)
@@ -251,8 +236,7 @@ class SearchPane(SearchPage):
 
         def erase(store: OpenStore, reviewer: str, progress: Progress) -> Receipt:
             if request is None:
-                plan = plans[store.store_id]
-                return erasure.erase(store, reviewer, selector, previewed=plan, reference=reference, progress=progress)
+                return erasure.erase(store, reviewer, selector, reference, progress, previewed=plans[store.store_id])
             return responses.answer_by_erasing(
                 store,
                 reviewer,
@@ -270,11 +254,10 @@ class SearchPane(SearchPage):
         advice = "\n\n".join([*summaries, *cautions, _PERMANENT])
         count = memories_counted(sum(len(plan.erased) for plan in plans.values()))
         if nothing_found:
-            question = Dialog(self, *hold_dialogs.NOTHING_FOUND, danger=True)
+            question = Dialog(self, *NOTHING_FOUND, danger=True)
         else:
-            question = self._erasure_question(
-                f"Erase {count} for good?", advice, responses.undecided_count(self._plans)
-            )
+            undecided = responses.undecided_count(self._plans)
+            question = self._erasure_question(f"Erase {count} for good?", advice, undecided)
             question.rejected.connect(self._resume_deciding)
         question.ask(lambda: self._run(erase, self._fail, CANCELLABLE.__contains__))
 

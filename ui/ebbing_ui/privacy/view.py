@@ -4,13 +4,12 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ebbing import Receipt
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
-from ebbing.model.progress import Progress
 from ebbing.model.requests import Request
 from ebbing.model.search_filter import SearchFilter
 from ebbing.service import responses
@@ -20,21 +19,21 @@ from ebbing.service.receipts import list_receipts
 from ebbing.service.stores import OpenStore
 from ebbing.service.view_state import ViewState
 from ebbing_ui.privacy.backups import BackupsPage
-from ebbing_ui.privacy.hold_dialogs import SearchPurpose, submit
 from ebbing_ui.privacy.holds import HoldsPage
-from ebbing_ui.privacy.pages import Operation
+from ebbing_ui.privacy.pages import ListPage, Operation, SearchPurpose, submit
 from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.privacy.request_dialogs import ask_for_organisation
 from ebbing_ui.privacy.requests import RequestsPage
 from ebbing_ui.privacy.search_pane import SearchPane
 from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import ProgressLine, button, paragraph
+from ebbing_ui.widgets.basics import ProgressLine, button, paragraph, tab_buttons
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import SignerField
-from ebbing_ui.widgets.layouts import STRETCH, Card, row
+from ebbing_ui.widgets.layouts import STRETCH, Card, row, stacked
 from ebbing_ui.widgets.view import View
 
+_TITLES = ("Requests", "Find and erase", "Holds", "Receipts", "Backups")
 _DISMISSING = (
     "They stay in the store, and are no longer pointed out. Do this if they are about someone else, or if the person "
     "has come back and they may be kept. The decision is signed."
@@ -58,40 +57,27 @@ class PrivacyView(View):
         self.requests.receipt_wanted.connect(self._show_receipt_of)
         self.search.answered.connect(lambda: self.show_page(self.requests))
 
-        titles: dict[QWidget, str] = {
-            self.requests: "Requests",
-            self.search: "Find and erase",
-            self.holds: "Holds",
-            self.receipts: "Receipts",
-            self.backups: "Backups",
-        }
-        self.tabs = {page: button(title, partial(self.show_page, page)) for page, title in titles.items()}
-        self._pages, group = QStackedWidget(), QButtonGroup(self)
-        for page, tab in self.tabs.items():
-            tab.setCheckable(True)
-            group.addButton(tab)
-            self._pages.addWidget(page)
-
-        self.finish = button("Finish", self._finish, role="primary")
-        self._progress, self._unfinished_text = ProgressLine(), paragraph(tone="red")
-        notice = row(self._unfinished_text, self.finish)
-        notice.setStretch(0, 1)
-        self.unfinished = Card(notice, margin=12)
-        self.unfinished.hide()
-        signer = SignerField(workspace.preferences)
-        signer.setMaximumWidth(280)
-        self._cancelled = threading.Event()
-        self.cancel = button("Cancel", self._cancelled.set)
-        self.cancel.hide()
-        working = row(self._progress, self.cancel)
-        working.setStretch(0, 1)
+        pages: list[QWidget] = [self.requests, self.search, self.holds, self.receipts, self.backups]
+        self.tabs = dict(
+            zip(pages, tab_buttons(self, _TITLES, lambda index: self.show_page(pages[index])), strict=True)
+        )
+        self._pages = stacked(*pages)
         self.organisation = button(
             "Organisation…", partial(ask_for_organisation, self, workspace), hint="The details in reports and letters"
         )
-        tabs = row(*self.tabs.values(), STRETCH, self.organisation, signer)
+        signer = SignerField(workspace.preferences)
+        signer.setMaximumWidth(280)
+
+        self._unfinished_text, self.finish = paragraph(tone="red"), button("Finish", self._finish, role="primary")
+        self.unfinished = Card(row(self._unfinished_text, self.finish, stretch=(1,)), margin=12)
         self.reappearances, self.undecided = ReappearanceNotice(workspace), paragraph(tone="red")
-        self.undecided.hide()
         self.search.table.decisions_changed.connect(self._show_notices)
+        self._cancelled = threading.Event()
+        self._progress, self.cancel = ProgressLine(), button("Cancel", self._cancelled.set)
+        for widget in (self.unfinished, self.undecided, self.cancel):
+            widget.hide()
+        tabs = row(*self.tabs.values(), STRETCH, self.organisation, signer)
+        working = row(self._progress, self.cancel, stretch=(1,))
         self.arrange(tabs, self.unfinished, self.undecided, self.reappearances, working, self._pages).setStretch(5, 1)
         self.show_page(self.search)
         self._page_chosen = False
@@ -121,7 +107,7 @@ class PrivacyView(View):
             f"{counted(view_state.undecided_erasures, 'erasure')} incomplete: possible mentions are undecided. "
             "Answer the request again, or find the person again, and they are listed."
         )
-        if isinstance(page, RequestsPage | HoldsPage | BackupsPage):
+        if isinstance(page, RequestsPage | ListPage):
             page.refresh()
         elif page is self.receipts:
             self.workspace.ask(self.receipts, list_receipts, self._show_receipts)
@@ -137,7 +123,7 @@ class PrivacyView(View):
 
     def take_focus(self) -> None:
         page = self._pages.currentWidget()
-        if isinstance(page, RequestsPage | HoldsPage | BackupsPage):
+        if isinstance(page, RequestsPage | ListPage):
             page.table.setFocus()
         else:
             (self.search.form.value if page is self.search else self.receipts.picker).setFocus()
@@ -175,20 +161,16 @@ class PrivacyView(View):
             self.workspace.tasks.change(partial(responses.request_receipt, self.workspace.store, reference), self._done)
 
     def _finish(self) -> None:
-        def finish(store: OpenStore, reviewer: str, progress: Progress) -> Receipt | None:
-            return next(reversed(finish_erasures(store, reviewer, Choices(), progress=progress)), None)
-
-        self._run(finish)
+        self._run(lambda store, name, progress: next(reversed(finish_erasures(store, name, Choices(), progress)), None))
 
     def _run(
         self, operation: Operation, failed: Failed | None = None, cancellable: Callable[[str], bool] = lambda _: False
     ) -> None:
         """The pages' `Runner`. An operation can be cancelled until it reaches a step that is not `cancellable`."""
-        # A verification under way is a reader, and would keep the old pages alive.
-        self.workspace.verifier.cancel()
+        workspace, too_late = self.workspace, threading.Event()
+        workspace.verifier.cancel()  # it is a reader, and would keep the file's old pages alive
         self._pages.setEnabled(False)
         self._cancelled.clear()
-        too_late = threading.Event()
 
         def show(step: str, done: int, total: int) -> None:
             self._progress.report(step, done, total)
@@ -207,9 +189,7 @@ class PrivacyView(View):
             self._end_work()
             failed(error) if failed else self.workspace.warn(str(error))
 
-        self.workspace.decide(
-            lambda reviewer: operation(self.workspace.store, reviewer.name, progress), self._done, fail
-        )
+        workspace.decide(lambda reviewer: operation(workspace.store, reviewer.name, progress), self._done, fail)
 
     def _done(self, outcome: Receipt | str | None) -> None:
         self._end_work()
@@ -238,9 +218,7 @@ class ReappearanceNotice(Card):
         self.text = paragraph(tone="red")
         self.show_them = button("Show them", workspace.show_returned, role="primary")
         self.dismiss = button("Dismiss…", self._ask_to_dismiss)
-        line = row(self.text, self.dismiss, self.show_them)
-        line.setStretch(0, 1)
-        self.body.addLayout(line)
+        self.body.addLayout(row(self.text, self.dismiss, self.show_them, stretch=(1,)))
         for signal in (workspace.returns_changed, workspace.state_changed):
             signal.connect(self._follow)
         self._follow()
@@ -255,11 +233,10 @@ class ReappearanceNotice(Card):
         self.setHidden(self._suppressed or not self._workspace.returns)
 
     def _ask_to_dismiss(self) -> None:
-        workspace, ids = self._workspace, self._workspace.returned_ids
-
-        def work(store: OpenStore, reviewer: str) -> str:
-            store.reviewer(reviewer).dismiss_mentions(ids)
-            return "Dismissed."
-
+        ids = self._workspace.returned_ids
         question = Dialog(self, f"Keep {memories_counted(len(ids))}?", _DISMISSING, "Keep")
-        submit(question, workspace, lambda: work)
+
+        def dismiss(store: OpenStore, reviewer: str) -> None:
+            store.reviewer(reviewer).dismiss_mentions(ids)
+
+        submit(question, self._workspace, lambda: dismiss, lambda _: "Dismissed.")

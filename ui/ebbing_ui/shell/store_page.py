@@ -10,7 +10,7 @@ from ebbing.service.stores import OpenStore
 from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.external.banner import ExternalStoreBanner
 from ebbing_ui.keys.banner import KeysBanner
-from ebbing_ui.privacy.outdated_copy_banner import OutdatedCopyBanner
+from ebbing_ui.privacy.ledger_replay import OutdatedCopyBanner
 from ebbing_ui.shell.placeholder_view import LoadingView
 from ebbing_ui.shell.preloader import Preloader
 from ebbing_ui.shell.sidebar import Sidebar

@@ -1,23 +1,29 @@
-"""The previews before the ledger is replayed, and before what was done in a copy is disowned."""
+"""The banner over an outdated copy, and the dialogs that replay the ledger or disown what a copy did."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QFrame, QHBoxLayout, QWidget
 
 from ebbing.model.display import counted
 from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
-from ebbing.service.backups import MadeIn, MissingEntry, ReplayPlan, done_in_copies
+from ebbing.service import backups
+from ebbing.service.backups import MadeIn, MissingEntry, ReplayPlan
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import paragraph
+from ebbing_ui.widgets.basics import button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog
-from ebbing_ui.widgets.layouts import Card
+from ebbing_ui.widgets.layouts import Card, fill
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 
 _WIDTH, _LIST_HEIGHT = 860, 260
+_REPLAYING = (
+    "What the ledger records as erased is erased from this file too, permanently. Later rejections, revocations and "
+    "holds are applied as well."
+)
 _DISOWNING = (
     "These changes were made in copies of the store, or in a file that the ledger does not name. Once they are "
     "disowned, no restore, replay, scrub or import applies them to this store. The copies keep them."
@@ -27,6 +33,51 @@ _DISOWNING = (
 class _LedgerRow(NamedTuple):
     change: MissingEntry
     memory: Memory | None
+
+
+class OutdatedCopyBanner(QFrame):
+    """Warns, above every view, that this copy of a store lacks erasures."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.setObjectName("top-bar")
+        self.warning = paragraph(tone="red")
+        self.replay = button("Replay them…", self._ask, role="danger")
+        self.disown = button("Disown…", lambda: ask_to_disown(self, workspace), hint="If it was a trial")
+        fill(QHBoxLayout(self), self.warning, self.disown, self.replay, stretch=(1,)).setContentsMargins(16, 6, 14, 6)
+        self.hide()
+        self._check()
+        workspace.erased.connect(self._check)
+        workspace.state_changed.connect(self._check_again)
+
+    def _check(self) -> None:
+        self._workspace.tasks.ask(self, partial(backups.check_up_to_date, self._workspace.store), self._show)
+
+    def _check_again(self) -> None:
+        if not self.isHidden():  # it may have been disowned elsewhere
+            self._check()
+
+    def _show(self, outdated: backups.OutdatedCopy | None) -> None:
+        self.warning.say(outdated.warning if outdated else "")
+        self.replay.setEnabled(self._workspace.can_change)
+        self.disown.setVisible(bool(outdated and outdated.can_disown))
+        self.setVisible(bool(outdated))
+
+    def _ask(self) -> None:
+        workspace, store = self._workspace, self._workspace.store
+
+        def done(replay: backups.ReplayResult) -> None:
+            workspace.notice.emit(replay.summary, "green" if replay.proved else "red")
+            workspace.verify_if_quick()
+            self._check()
+
+        def start(plan: ReplayPlan, copies: bool | None) -> None:
+            workspace.verifier.cancel()
+            workspace.decide(lambda reviewer: backups.replay_ledger(store, reviewer.name, plan, copies), done)
+
+        words = ("Bring this copy up to date?", _REPLAYING, "Replay")
+        ask_to_replay(self, workspace, words, partial(backups.preview_replay, store), start)
 
 
 def ask_to_replay(
@@ -93,7 +144,7 @@ def ask_to_disown(parent: QWidget, workspace: Workspace) -> None:
         workspace.erased.connect(question.close)
         question.ask_and_wait(start)
 
-    workspace.tasks.change(lambda: done_in_copies(workspace.store), ask)
+    workspace.tasks.change(lambda: backups.done_in_copies(workspace.store), ask)
 
 
 def _rows(changes: list[MissingEntry]) -> list[_LedgerRow]:
