@@ -14,7 +14,7 @@ from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.erasure.pipeline import decide_mentions, erase, finish_erasures
-from ebbing.erasure.planner import numbers_taken, plan_erasure
+from ebbing.erasure.planner import numbers_to_erase, plan_erasure
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Choices, Selector, SelectorArguments
 from ebbing.model import checks
@@ -133,7 +133,7 @@ class Reviewer:
         """The memories that `erase` would take, derived ones included."""
         selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered, **more)
         with self._engine.browse() as tx:
-            return list(memories_numbered(tx, numbers_taken(tx, selector)).values())
+            return list(memories_numbered(tx, numbers_to_erase(tx, selector)).values())
 
     def possible_mentions(
         self, subject: str, *, scope: str | None = None, **more: Unpack[SelectorArguments]

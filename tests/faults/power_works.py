@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from ebbing import Store
-from ebbing.erasure.known_backups import known_backups
+from ebbing.erasure.known_copies import known_backups
 from ebbing.output_files import write_output
 from ebbing.service.backups import scrub_backup
 from ebbing.transfer.exporter import export

@@ -11,7 +11,7 @@ from ebbing.engine.known_paths import known_locations
 from ebbing.engine.ledger_sync import catch_up
 from ebbing.engine.signed_records import EXPORT, save_paper
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.known_backups import known_backups, note_backup
+from ebbing.erasure.known_copies import known_backups, note_backup
 from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, InvalidInputError, StoreFileError

@@ -18,7 +18,7 @@ from ebbing.engine.marks import verdict_on
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.history import waiting_on_holds
 from ebbing.erasure.ledger_selector import names_still_stored, selector_for
-from ebbing.erasure.pipeline import require_among, rest_of
+from ebbing.erasure.pipeline import next_step_of, require_among
 from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Selector
 from ebbing.model.display import counted, listed, memories_counted
@@ -296,7 +296,7 @@ def _no_longer_held(ledger: Ledger, tx: ReadTransaction, held: Collection[int]) 
     """The file's own erasures, which go on once their holds are released."""
     for order, ids in waiting_on_holds(tx):
         if any(id_ not in held for id_ in ids):
-            erases = tuple(_taken(tx, rest_of(ledger, tx, order, ids)[0], held))
+            erases = tuple(_taken(tx, next_step_of(ledger, tx, order, ids)[0], held))
             what = f"The rest of erasure {number_of(order)}, which a legal hold had kept. It was ordered"
             yield MissingEntry(token_of(order), what, order.at, MadeIn.STORE, ledger.store_path, True, erases)
 

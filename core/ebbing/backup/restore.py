@@ -26,7 +26,7 @@ from ebbing.engine.signed_records import (
     stored_requests,
 )
 from ebbing.erasure.history import orders
-from ebbing.erasure.known_backups import known_backups, note_backup
+from ebbing.erasure.known_copies import known_backups, note_backup
 from ebbing.erasure.pending_search import discard_searches
 from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.model.display import one_line

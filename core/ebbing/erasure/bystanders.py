@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.known_people import KnownPeople, short_forms
+from ebbing.erasure.other_people import KnownPeople, short_forms
 from ebbing.erasure.selector import Selector
 from ebbing.erasure.side_records import Fate, SideRecord
 from ebbing.model.moments import NEVER
@@ -38,14 +38,14 @@ class Bystanders:
         self._own_words = {word for name in selector.names for word in words(name.given)}
         self._terms: list[Name] = []
 
-    def within(self, entry: SideRecord) -> "Bystanders":
+    def for_entry(self, entry: SideRecord) -> "Bystanders":
         """For one entry, in which its terms stand for the subject too."""
-        self.learn()
+        self.load_known_people()
         narrowed = copy(self)
         narrowed._terms = list(map(name_of, entry.terms))
         return narrowed
 
-    def sure(self, terms: tuple[str, ...]) -> tuple[str, ...]:
+    def certain(self, terms: tuple[str, ...]) -> tuple[str, ...]:
         """Those that need no decision beside the whole name: its parts, but no first name of another known person."""
         if self._selector.written_by != NEVER:  # they were sorted when it was first made
             return terms
@@ -59,7 +59,7 @@ class Bystanders:
     def mentions(self, text: str) -> bool:
         return self._selector.is_mentioned_in(text) or bool(self._term_spans(text))
 
-    def learn(self) -> None:
+    def load_known_people(self) -> None:
         """Call it before deleting what says who else is known."""
         _ = self._known
 
@@ -73,7 +73,7 @@ class Bystanders:
         whole = [[name for name in side if _is_whole_name(name)] for side in (ours, theirs, same)]
         return bool(same) and not addressed and (bool(whole[2]) or not (whole[0] and whole[1]))
 
-    def named_in(self, text: str) -> bool:
+    def names_another(self, text: str) -> bool:
         """Whether it names someone else too: a known person, a given name, or a name in a list with the subject's."""
         rest = self.masked(text)
         if self._known.named_in(rest):
@@ -113,10 +113,10 @@ class Bystanders:
             if not self.mentions(sentence):
                 if not sentence.strip():
                     return sentence
-                if pronouns.isdisjoint(words(sentence)) or self.named_in(sentence):
+                if pronouns.isdisjoint(words(sentence)) or self.names_another(sentence):
                     pronouns = frozenset()
                 return REDACTED if pronouns else sentence
-            is_shared, gender = self.named_in(sentence), self._selector.person.gender
+            is_shared, gender = self.names_another(sentence), self._selector.person.gender
             own = _PRONOUNS.get(gender, frozenset())
             others = frozenset().union(*_PRONOUNS.values()) - own if gender else frozenset()
             pronouns = own if is_shared else word_list("pronouns") - others

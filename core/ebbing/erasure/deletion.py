@@ -16,13 +16,13 @@ from ebbing.engine.transaction import WriteTransaction
 from ebbing.erasure.bystanders import Bystanders
 from ebbing.erasure.fragments import Fragments
 from ebbing.erasure.identities import erase_names
+from ebbing.erasure.known_copies import recipients
 from ebbing.erasure.ledger_selector import hashed_names
 from ebbing.erasure.plan import ErasurePlan
-from ebbing.erasure.reach import strings_of
-from ebbing.erasure.recipients import recipients
 from ebbing.erasure.redaction import redacted, redaction_hash
 from ebbing.erasure.selector import SelectorKind
 from ebbing.erasure.side_records import Fate, SideRecordKind
+from ebbing.erasure.store_search import strings_of
 from ebbing.model.enums import Action
 from ebbing.model.errors import TamperedError
 from ebbing.model.holds import HoldTarget
@@ -63,7 +63,7 @@ class Deletion:
         undecided = (plan.entries_of(kind, Fate.POSSIBLE) for kind in (SideRecordKind.SCOPE, SideRecordKind.AGENT))
         used_labels = list(set(used_labels).difference(*undecided))
         if any(entry.fate is Fate.REDACTED for entry in plan.entries.values()):
-            self._people.learn()
+            self._people.load_known_people()
         notes_redacted = self._redact_notes()
         self._redact_queries()
         revisions = self._delete_memories()
@@ -172,7 +172,7 @@ class Deletion:
         tables = self.tx.tables
         for recall in tables.recalls.numbered(self.plan.entries_of(SideRecordKind.LOG, Fate.REDACTED)):
             self.fragments.add([recall.query])
-            people = self._people.within(self.plan.entries[SideRecordKind.LOG.id(recall.number)])
+            people = self._people.for_entry(self.plan.entries[SideRecordKind.LOG.id(recall.number)])
             tables.recalls.set_query(recall.number, people.masked(recall.query))
 
     def _gather_other_text(self) -> None:
@@ -201,7 +201,7 @@ class Deletion:
         tables, digests = self.tx.tables, {}
         for seq, note in tables.decisions.notes(self.plan.entries_of(SideRecordKind.NOTE, Fate.REDACTED)).items():
             self.fragments.add([note.reason])
-            people = self._people.within(self.plan.entries[SideRecordKind.NOTE.id(seq)])
+            people = self._people.for_entry(self.plan.entries[SideRecordKind.NOTE.id(seq)])
             kept = note._replace(salt=new_salt(), reason=people.redacted(note.reason))
             # Signing a tampered note would make it look genuine.
             digests[str(seq)] = note_digest(kept).hex() if self.tx.chain.has_signed(note) else ""
@@ -231,7 +231,7 @@ class Deletion:
     def _redact_source(self, source: Source, order: Decision) -> None:
         tx = self.tx
         entry = self.plan.entries[SideRecordKind.SOURCE.id(source.number)]
-        kept = self._people.within(entry).source_without(source, entry.fate)
+        kept = self._people.for_entry(entry).source_without(source, entry.fate)
         before, after = ({part for version in each.versions for part in version[1:]} for each in (source, kept))
         self.fragments.add(before - after)
         # A new salt, or the old digests in the audit chain could be used to test guesses at the old text.
@@ -268,10 +268,10 @@ class Deletion:
                 request = replace(request, erasure=order.seq, notify=(*request.notify, *told))
             entry = plan.entries[SideRecordKind.REQUEST.id(request.number)]
             if entry.fate is Fate.ERASED:
-                request = nameless(request, self.ledger)
+                request = without_names(request, self.ledger)
             if entry.fate is not Fate.SPARED:
-                people = self._people.within(entry) if entry.terms else self._people
-                request = request_without(request, people.masked)
+                people = self._people.for_entry(entry) if entry.terms else self._people
+                request = masked_request(request, people.masked)
             save_request(tx, request, self.reviewer)
         self.fragments.add(erase_names(tx, self.reviewer, selector) if plan.identities else ())
         for number in plan.organisation:
@@ -284,16 +284,16 @@ class Deletion:
         for number, export in bodies(tx, EXPORT).items() if plan.exports else ():
             if number in plan.exports:
                 entry = plan.entries[SideRecordKind.EXPORT.id(number)]
-                mask = self._people.within(entry).masked if entry.terms else selector.masked
+                mask = self._people.for_entry(entry).masked if entry.terms else selector.masked
                 body = {**export, "path": mask(export["path"])}
                 save_paper(tx, Action.EXPORTED, EXPORT, body, self.reviewer, number)
 
 
-def nameless(request: Request, ledger: Ledger) -> Request:
+def without_names(request: Request, ledger: Ledger) -> Request:
     """Typing one of its names still finds it, for whoever has the ledger's key."""
     hashes = tuple(sorted({*request.name_hashes, *map(ledger.name_hash, request.names)}))
     masking = request.matchers
-    blank = request_without(request.without_notes(), lambda text: masked(text, masking))
+    blank = masked_request(request.without_notes(), lambda text: masked(text, masking))
     # In its own entry, a first name or a surname alone is theirs too.
     parts = [name_of(part) for name in request.names for part in name.split() if part.isalpha() and len(part) > 2]
     blank = replace(blank, outcome=masked(blank.outcome, parts), extension=masked(blank.extension, parts))
@@ -301,7 +301,7 @@ def nameless(request: Request, ledger: Ledger) -> Request:
     return replace(blank, names=(), name_hashes=hashes, products=products, products_erased=())
 
 
-def request_without(request: Request, mask: Callable[[str], str]) -> Request:
+def masked_request(request: Request, mask: Callable[[str], str]) -> Request:
     # One that is still to be answered is answered in its scope.
     scope = request.scope if request.is_open and not request.erasure else mask(request.scope)
     return replace(request.with_texts(mask), scope=scope)

@@ -1,4 +1,4 @@
-"""Which names are one person's, as officers have decided. Each merge or split is a signed paper."""
+"""Which names are one person's, as officers have decided. Each merge or split is a signed record."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -48,7 +48,7 @@ def key_of(name: str) -> str:
     return name_of(name).key
 
 
-def is_identifier(name: str) -> bool:
+def is_unique_to_one(name: str) -> bool:
     """An address, a phone number or an id, which two people do not share as they may a name."""
     return type(name_of(name)) is not Name
 
@@ -83,13 +83,13 @@ class Identities:
 
 
 def save_change(tx: WriteTransaction, reviewer: str, change: IdentityChange, action: Action) -> IdentityChange:
-    """One without names is kept as an empty paper, since its number is signed for."""
+    """One without names is kept as an empty record, since its number is signed for."""
     body = {"kind": change.kind, "names": change.names, "other": change.other, "memory_ids": change.memory_ids}
     number = save_paper(tx, action, IDENTITY, body if change.names else {}, reviewer, change.number)
     return replace(change, number=number)
 
 
-def known_as(tx: ReadTransaction, selector: Selector) -> Selector:
+def with_identities(tx: ReadTransaction, selector: Selector) -> Selector:
     """With the person's merged names as aliases, and a namesake's memories spared. The officer's choices come first."""
     if selector.by is not SelectorKind.SUBJECT or selector.written_by != NEVER or not (known := Identities(tx)).changes:
         return selector
@@ -103,7 +103,7 @@ def known_as(tx: ReadTransaction, selector: Selector) -> Selector:
 
     taken = {record.id for change in own for record in _records(tx, selector, change.memory_ids)}
     # An address or a number of their own shows that a memory is about both.
-    telling = [name for name in selector.names if is_identifier(name.given)]
+    telling = [name for name in selector.names if is_unique_to_one(name.given)]
     spared = set[int]()
     for change in known.namesakes:
         if change not in own and change.other and key_of(change.other) in (given | names):

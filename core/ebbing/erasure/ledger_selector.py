@@ -6,8 +6,8 @@ from dataclasses import replace
 from ebbing.engine.hold_coverage import aims
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.reach import strings_of
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
+from ebbing.erasure.store_search import strings_of
 from ebbing.model.names import BareName, Name, key_size
 from ebbing.model.person import is_bare_name
 from ebbing.signing.ledger import Entry, Ledger
@@ -66,7 +66,7 @@ def _spellings(entry: Entry, names: dict[str, str]) -> list[str]:
 def _texts(tx: ReadTransaction, numbers: list[int]) -> Iterator[str]:
     tables = tx.tables
     yield from (note.reason for note in tables.decisions.notes().values())
-    yield from (name for aim in aims(tx).values() for name in aim.names)
+    yield from (name for target in aims(tx).values() for name in target.names)
     yield from (text for _, text, _, _ in tables.labels.rows())
     yield from (text for request in stored_requests(tx) for text in (*request.names, *request.texts))
     for source in tables.sources.each(tables.sources.numbers()):

@@ -38,7 +38,7 @@ def order_detail(tx: ReadTransaction, plan: ErasurePlan) -> dict[str, object]:
     }
 
 
-def reopening(tx: ReadTransaction, plan: ErasurePlan, step: Mapping[str, Any]) -> Mapping[str, Any]:
+def with_reopened_entries(tx: ReadTransaction, plan: ErasurePlan, step: Mapping[str, Any]) -> Mapping[str, Any]:
     """A later step's detail. What was taken under a hold, and cannot go at its release, is undecided again."""
     if not (stuck := [id_ for id_ in plan.undecided_entries if plan.chosen.get(id_) == Fate.HELD]):
         return step

@@ -4,13 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from functools import cache, lru_cache
 from itertools import pairwise
 from operator import attrgetter
 from typing import Generic, NamedTuple, TypeVar
 
-from ebbing.erasure.name_variants import Likeness, VariantMatch, Variants
+from ebbing.erasure.name_variants import Clue, NameVariants, VariantMatch
 from ebbing.erasure.selector import Selector
 from ebbing.model.escapes import decoded_forms, decoded_forms_with_offsets
 from ebbing.model.name_words import LETTERS, is_capitalised, is_given_name, names_beside, word_before, word_list
@@ -21,24 +20,6 @@ from ebbing.model.words import fold, is_unspaced, words
 Key = TypeVar("Key", bound=Hashable)
 
 CONVERSATION = 20  # passages; in a longer thread, a pronoun is seldom about the same person
-
-
-class Clue(StrEnum):
-    """Why a text may be about the person. The likeliest comes first."""
-
-    FULL = "full"
-    IDENTIFIER = "identifier"
-    PART = "part"
-    ALIAS = "alias"
-    SPELLING = "spelling"
-    INFLECTED = "inflected"
-    NICKNAME = "nickname"
-    USER = "user"
-    EARLIER = "earlier"
-    UNNAMED = "unnamed"
-    NEAR = "near"
-    NAMESAKE = "namesake"
-    OTHER_NAME = "other name"
 
 
 _WHY = {
@@ -121,10 +102,10 @@ class _Named(NamedTuple):
 
 
 class MentionSearch(Generic[Key]):
-    """First `read` whatever may have the name, and `settle`. Then `weigh` what else may be theirs, and `follow`."""
+    """Call `check_name` on what may have the name, `resolve_namesakes`, then `check_words` and `check_context`."""
 
     def __init__(self, person: Person) -> None:
-        self.person, self.variants = person, Variants(person)
+        self.person, self.variants = person, NameVariants(person)
         self.certain: dict[Key, None] = {}
         self.identifiers: dict[str, Identifier] = {}  # seen beside the name, by key
         self.places: set[UserContext] = set()
@@ -136,7 +117,7 @@ class MentionSearch(Generic[Key]):
         self._follows: dict[UserContext, bool] = {}
         self._is_named = lru_cache(1 << 10)(person.is_named_in)
 
-    def read(self, key: Key, passage: Passage) -> bool:
+    def check_name(self, key: Key, passage: Passage) -> bool:
         """Whether it has one of the person's names."""
         person, text, tags = self.person, passage.whole, passage.tags
         if not person.matches(text, tags):
@@ -156,7 +137,7 @@ class MentionSearch(Generic[Key]):
         self._named[key] = _Named(person.marks(text, tags), person.is_identified(text, tags), aliases, beside, places)
         return True
 
-    def settle(self) -> None:
+    def resolve_namesakes(self) -> None:
         """Where the name comes with identifiers that differ, nothing says which is theirs, so none is certain."""
         own = {mark.key for named in self._named.values() if named.identified for mark in named.marks}
         bearers = defaultdict[str, set[frozenset[str]]](set)
@@ -176,8 +157,8 @@ class MentionSearch(Generic[Key]):
                 self.places.update(named.places)
                 self.variants.learn(named.aliases)
 
-    def weigh(self, key: Key, passage: Passage) -> None:
-        """By its own words. A strong clue makes its thread worth following too."""
+    def check_words(self, key: Key, passage: Passage) -> None:
+        """Notes a variant of the name or a learned identifier. A strong clue makes its thread worth checking too."""
         if key in self.certain or key in self._namesakes:
             return
         if mention := min([*self._by_name(passage), *self._by_identifier(passage)], key=_rank, default=None):
@@ -185,8 +166,8 @@ class MentionSearch(Generic[Key]):
             if passage.thread and mention.clue in (Clue.FULL, Clue.IDENTIFIER):
                 self.places.add(UserContext(passage.scope, passage.thread))
 
-    def follow(self, key: Key, passage: Passage) -> None:
-        """By where it stands. Give each thread's passages in the order of writing."""
+    def check_context(self, key: Key, passage: Passage) -> None:
+        """Notes "the user" or a pronoun near a mention. Give each thread's passages in the order of writing."""
         thread = UserContext(passage.scope, passage.thread)
         self._lengths[thread] += 1
         follows, self._follows[thread] = self._follows.get(thread, False), key in self.certain
@@ -241,9 +222,7 @@ class MentionSearch(Generic[Key]):
         for initial in (_INITIAL_BEFORE.search(text, max(start - 3, 0), start), _INITIAL_AFTER.match(text, end)):
             if initial and initial[1].isupper() and fold(initial[1]) in initials:
                 return Mention(Clue.FULL, text[min(start, initial.start()) : max(end, initial.end())])
-        return Mention(
-            Clue(hit.likeness), text[start:end].title() if hit.likeness is Likeness.PART else text[start:end]
-        )
+        return Mention(hit.clue, text[start:end].title() if hit.clue is Clue.PART else text[start:end])
 
     def _by_identifier(self, passage: Passage) -> Iterator[Mention]:
         if self.identifiers:
@@ -264,12 +243,12 @@ def classify(selector: Selector, passages: Mapping[Key, Passage], known: Iterabl
     """`passages` are in the order of writing. `known` are certainly theirs, and lend their threads and identifiers."""
     search = MentionSearch[Hashable](selector.person)
     for key, passage in (*((object(), passage) for passage in known), *passages.items()):
-        search.read(key, passage)
-    search.settle()
+        search.check_name(key, passage)
+    search.resolve_namesakes()
     for key, passage in passages.items():
-        search.weigh(key, passage)
+        search.check_words(key, passage)
     for key, passage in passages.items():
-        search.follow(key, passage)
+        search.check_context(key, passage)
     found = search.mentions()
     possible = ranked({key: found[key] for key in passages if key in found})
     return Mentions([key for key in passages if key in search.certain], possible)
@@ -281,7 +260,7 @@ def ranked(mentions: Mapping[Key, Mention]) -> dict[Key, Mention]:
 
 def without_mention(person: Person, text: str, mention: Mention) -> str:
     """The text with the name's variants struck out, and the identifier for which it was listed."""
-    variants, sought = Variants(person), identifier_of(mention.term).key
+    variants, sought = NameVariants(person), identifier_of(mention.term).key
     spans = []
     for reading, places in decoded_forms_with_offsets(text):
         found = [(hit.start, hit.end) for hit in variants.hits(reading)]

@@ -30,25 +30,32 @@ _HONORIFICS = ("先生", "女士", "小姐", "太太", "老师", "医生", "经�
 _NOT_IN_ADDRESSES = {"info", "mail", "contact", "office", "support", "sales", "admin", "team", "hello", "work", "home"}
 
 
-class Likeness(StrEnum):
-    """The closest comes first."""
+class Clue(StrEnum):
+    """Why a text may be about the person. The likeliest comes first."""
 
+    FULL = "full"
+    IDENTIFIER = "identifier"
     PART = "part"
     ALIAS = "alias"
     SPELLING = "spelling"
     INFLECTED = "inflected"
     NICKNAME = "nickname"
+    USER = "user"
+    EARLIER = "earlier"
+    UNNAMED = "unnamed"
     NEAR = "near"
+    NAMESAKE = "namesake"
+    OTHER_NAME = "other name"
 
 
 class VariantMatch(NamedTuple):
     start: int
     end: int
-    likeness: Likeness
+    clue: Clue
     part: str  # of the name, folded
 
 
-class Variants:
+class NameVariants:
     def __init__(self, person: Person) -> None:
         names = [name.given for name in person.names if not is_identifier(name.given)]
         # Where only an address is known, ana.ruiz@example.com still suggests a name.
@@ -66,31 +73,29 @@ class Variants:
             (first, one), (last, other) = self._sounds.items()
             self._romanised |= {one + other: first, other + one: last}
         self.aliases: set[str] = set()  # folded words of other names that texts give them
-        self.likeness = lru_cache(_MOST_WORDS_JUDGED)(self._likeness)
+        self._clue_in = lru_cache(_MOST_WORDS_JUDGED)(self._judge)
 
     def __bool__(self) -> bool:
         return bool(self._parts or self._unspaced or self.aliases)
 
     def learn(self, aliases: Iterable[str]) -> None:
         self.aliases.update(map(fold, aliases))
-        self.likeness.cache_clear()
+        self._clue_in.cache_clear()
 
     def hits(self, text: str) -> Iterator[VariantMatch]:
         for part in self._unspaced:
-            yield from (
-                VariantMatch(*match.span(), Likeness.PART, part) for match in re.finditer(re.escape(part), text)
-            )
+            yield from (VariantMatch(*match.span(), Clue.PART, part) for match in re.finditer(re.escape(part), text))
         for start, word in _words_of(text):
-            if (found := self.likeness(word)) and _reads_as_name(text, start, word, found[0]):
+            if (found := self._clue_in(word)) and _reads_as_name(text, start, word, found[0]):
                 yield VariantMatch(start, start + len(word), *found)
 
     def is_candidate(self, word: str) -> bool:
         """Of a word of the search index, which has scripts without spaces in pairs of characters."""
         if word.isascii() or not is_unspaced(word):
-            return any(map(self.likeness, re.findall(LETTERS, word)))
+            return any(map(self._clue_in, re.findall(LETTERS, word)))
         if re.match(_KATAKANA, word) and (heard := _consonants(sound(word))):
             return any(_consonants(each).startswith(heard) for each in self._sounds.values())
-        return any(fold(part).startswith(word) for part in self._unspaced) or bool(self.likeness(word))
+        return any(fold(part).startswith(word) for part in self._unspaced) or bool(self._clue_in(word))
 
     @property
     def beginnings(self) -> set[str]:
@@ -116,20 +121,20 @@ class Variants:
             found |= dict.fromkeys(direct | siblings, part)
         return found
 
-    def _likeness(self, word: str) -> tuple[Likeness, str] | None:
+    def _judge(self, word: str) -> tuple[Clue, str] | None:
         if (word := fold(word)) in self._parts:
-            return Likeness.PART, word
+            return Clue.PART, word
         if word in self.aliases:
-            return Likeness.ALIAS, word
+            return Clue.ALIAS, word
         if len(heard := sound(word)) < 2 or word in word_list("titles") or word in word_list("grammar"):
             return None
         if heard in self._romanised:
-            return Likeness.SPELLING, self._romanised[heard]
+            return Clue.SPELLING, self._romanised[heard]
         found = [(how, part) for part, own in self._sounds.items() if (how := _compared(word, heard, part, own))]
         # Short forms in -a are declined too: Dima, Dimy, Dimoi.
         declined = (heard[:end] + "a" for end in range(3, len(heard)) if heard[end:] in _heard("endings"))
-        found += ((Likeness.NICKNAME, self._nicknames[s]) for s in (heard, *declined) if s in self._nicknames)
-        return min(found, key=lambda each: list(Likeness).index(each[0]), default=None)
+        found += ((Clue.NICKNAME, self._nicknames[s]) for s in (heard, *declined) if s in self._nicknames)
+        return min(found, key=lambda each: list(Clue).index(each[0]), default=None)
 
 
 def sound(word: str) -> str:
@@ -140,22 +145,22 @@ def sound(word: str) -> str:
     return re.sub(r"(.)\1+", r"\1", _SOUND.sub(lambda match: _SOUNDS[match[0]], latin))
 
 
-def _compared(word: str, heard: str, part: str, own: str) -> Likeness | None:
+def _compared(word: str, heard: str, part: str, own: str) -> Clue | None:
     if heard == own:
-        return Likeness.SPELLING
+        return Clue.SPELLING
     if bool(_VOWELLESS.match(word)) != bool(_VOWELLESS.match(part)):
         bare = _consonants(own)
-        return Likeness.SPELLING if len(bare) > 1 and bare == _consonants(heard) else None
+        return Clue.SPELLING if len(bare) > 1 and bare == _consonants(heard) else None
     if _is_inflected(heard, own) or (word[0] in "وبلفולבמשה" and word[1:] == part):
-        return Likeness.INFLECTED
+        return Clue.INFLECTED
     clipped = re.sub(r"(.)\1?(?:ie|y|ey|i)$", r"\1", word)  # Kat, and Kattie
     if len(clipped) > 2 and part.startswith(clipped) and len(part) - len(clipped) != 1 and is_given_name(part):
-        return Likeness.NICKNAME
+        return Clue.NICKNAME
     from rapidfuzz.distance import OSA
 
     slips = (min(len(part), len(word)) > 4) + (len(part) > 7)
     if slips and heard[0] == own[:1] and min(OSA.distance(word, part), OSA.distance(heard, own) * 2 - 1) <= slips:
-        return Likeness.NEAR
+        return Clue.NEAR
     return None
 
 
@@ -178,13 +183,13 @@ def _consonants(heard: str) -> str:
     return re.sub(r"(.)\1+", r"\1", re.sub("[aeiouvh]", "", heard).translate(str.maketrans("lpgz", "rfks")))
 
 
-def _reads_as_name(text: str, start: int, word: str, likeness: Likeness) -> bool:
+def _reads_as_name(text: str, start: int, word: str, clue: Clue) -> bool:
     everyday = fold(word) in word_list("everyday") or fold(word) in word_list("openers")
     if word.islower():
         # Without a capital letter, only a close match counts, and a loose one where nothing has capitals.
-        is_close = likeness is Likeness.PART or (len(word) > 4 and likeness is Likeness.SPELLING)
-        return not everyday and (is_close or (len(word) > 3 and likeness is not Likeness.NEAR and text.islower()))
-    if likeness is Likeness.PART:
+        is_close = clue is Clue.PART or (len(word) > 4 and clue is Clue.SPELLING)
+        return not everyday and (is_close or (len(word) > 3 and clue is not Clue.NEAR and text.islower()))
+    if clue is Clue.PART:
         return True
     if word.isupper() and len(word) < 4:
         return False

@@ -1,20 +1,68 @@
-"""Who else a memory concerns, and what else its subject may go by."""
+"""Finding other people in a text: what the four detectors share, and the first of them. Each errs as its use demands.
 
+- `other_people_in` tells an officer who else a memory concerns, and names only people who are surely there.
+- `bystanders.py` decides whether a redaction leaves a sentence, so a given name or a place in a list is enough.
+- `privacy/access/third_parties.py` holds text back from an access report, and errs towards finding someone.
+- `privacy/people/name_detection.py` fills the list of people, and takes only full names and contact details.
+"""
+
+import tomllib
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
 
-from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.known_people import KnownPeople, others_contacts
+from ebbing.erasure.matcher import MatchReason
 from ebbing.erasure.plan import ErasurePlan
-from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.selector import Selector
-from ebbing.model.names import name_of
+from ebbing.model.names import Name, Span, key_size, keys_in, name_of
 from ebbing.model.person import Person, identifier_of, identifiers_in, is_identifier
 from ebbing.model.records import Record
-from ebbing.model.words import field_strings
+from ebbing.model.words import field_strings, fold
+from ebbing.policy.screening import Category, find_sensitive
+from ebbing_resources import read_text
 
 _MOST_SUGGESTED = 8
+_LONGEST_NAME_WORDS = 8
+
+
+class KnownPeople:
+    """Finds any of many names in one pass over a text."""
+
+    def __init__(self, names: Iterable[Name]) -> None:
+        self._by_key = {name.key: name for name in names}
+        self._sizes = {size for size in map(key_size, self._by_key) if size <= _LONGEST_NAME_WORDS}
+        self.names = self._by_key.values()
+
+    def named_in(self, text: str) -> list[Name]:
+        return [self._by_key[key] for key in dict.fromkeys(keys_in(text, self._sizes)) if key in self._by_key]
+
+
+def others_contacts(person: Person, text: str) -> list[Span]:
+    """Where the text has e-mail addresses and phone numbers that are not this person's."""
+    found = find_sensitive(text, (Category.EMAIL, Category.PHONE))
+    return [(each.start, each.end) for each in found if not person.is_identified(text[each.start : each.end])]
+
+
+@cache
+def short_forms() -> dict[str, set[str]]:
+    """English given names, each with its nicknames."""
+    from nicknames import NickNamer
+
+    return dict(NickNamer().nickname_lookup)
+
+
+@cache
+def directory_lists() -> dict[str, Any]:
+    return tomllib.loads(read_text("directory.toml"))
+
+
+@cache
+def directory_words(name: str) -> frozenset[str]:
+    """One of the lists of names and their cues in directory.toml, folded."""
+    return frozenset(fold(directory_lists()["names"][name]).split())
 
 
 @dataclass(frozen=True)
@@ -55,15 +103,3 @@ def _own_identifiers(person: Person, record: Record) -> set[str]:
     found = [*identifiers_in(text), *(identifier_of(tag) for tag in record.subjects if is_identifier(tag))]
     own = (*person.adjoining(text), *filter(person.is_spelled_by, found))
     return {each.written for each in own if not person.is_identified(each.written)}
-
-
-def cautions_for(tx: ReadTransaction, plan: ErasurePlan, answering: str) -> list[str]:
-    """Where the name would stay, and what to do about it."""
-    cautions = [
-        f"A scope or an agent is called {name}. While other memories bear that name, the erasure is partial."
-        for name in tx.tables.labels.texts(plan.named_labels).values()
-    ]
-    kept = (r for r in stored_requests(tx) if r.number in plan.requests_kept and r.reference != answering)
-    return cautions + [
-        f"The {r.kind} request {r.reference} is open, and keeps the name until it is answered." for r in kept
-    ]

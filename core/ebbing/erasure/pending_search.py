@@ -1,4 +1,4 @@
-"""Keeping what an erasure must search for until it has searched, so that a crash or an open reader cannot skip that.
+"""Saving what an erasure must search for until it has searched, so that a crash or an open reader cannot skip that.
 
 It is encrypted under a key that derives from the ledger's, which agents lack, and is deleted with the erasure's proof.
 """
@@ -72,7 +72,7 @@ def pending_search(ledger: Ledger) -> Iterator[PendingSearch]:
             path.unlink()
 
 
-def kept_fragments(ledger: Ledger, order: Decision) -> Fragments | None:
+def saved_fragments(ledger: Ledger, order: Decision) -> Fragments | None:
     """None if this account has no sound file for that erasure."""
     for path in ledger.pending_folder.glob(f"*{search_suffix(order)}"):
         fragments = Fragments(folder=ledger.store_path.parent)
@@ -87,13 +87,13 @@ def kept_fragments(ledger: Ledger, order: Decision) -> Fragments | None:
     return None
 
 
-def kept_searches(ledger: Ledger) -> list[Path]:
+def saved_searches(ledger: Ledger) -> list[Path]:
     return list(ledger.pending_folder.glob("*"))
 
 
 def discard_searches(ledger: Ledger, unproved: Iterable[Decision]) -> None:
     """Under the store's write lock. Only those stay that this file, or another that is still there, has yet to do."""
-    if not (files := kept_searches(ledger)):
+    if not (files := saved_searches(ledger)):
         return
     needed, here = set(map(search_suffix, unproved)), ledger.store_path.resolve()
     others = {at.id for path, at in known_locations(ledger).items() if path != here and os.path.lexists(path)}

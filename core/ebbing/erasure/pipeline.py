@@ -14,9 +14,9 @@ from ebbing.erasure import mention_decisions, proof, undecided
 from ebbing.erasure.deletion import Deletion
 from ebbing.erasure.fragments import Fragments
 from ebbing.erasure.history import unproved, waiting_on_holds, waiting_on_names
-from ebbing.erasure.known_backups import known_backups
+from ebbing.erasure.known_copies import known_backups
 from ebbing.erasure.ledger_selector import names_still_stored, selector_for
-from ebbing.erasure.pending_search import discard_searches, kept_fragments, kept_searches, pending_search
+from ebbing.erasure.pending_search import discard_searches, pending_search, saved_fragments, saved_searches
 from ebbing.erasure.plan import ErasurePlan, check_choices, preview_outdated
 from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.proof import STEPS
@@ -62,7 +62,7 @@ def finish_erasures(
     with engine.read() as tx:
         tx.require_role(Action.ERASURE)
         unfinished = unfinished_erasures(tx)
-        due = [(order, *rest_of(engine.ledger, tx, order, ids)) for order, ids in _released(tx)]
+        due = [(order, *next_step_of(engine.ledger, tx, order, ids)) for order, ids in _released(tx)]
     if not unfinished:
         clear_searches(engine)
         return []
@@ -76,7 +76,7 @@ def decide_mentions(engine: Engine, reviewer: str, choices: Choices, progress: P
     steps = []
     with engine.read() as tx:
         tx.require_role(Action.ERASURE)
-        waiting = undecided.stored_ids(tx)
+        waiting = undecided.undecided_memories(tx)
         for id_ in sorted((choices.added | choices.spared).difference(*waiting.values())):
             raise InvalidInputError(f"Memory {format_id(id_)} is not an undecided mention. Nothing was erased.")
         for entry in sorted(set(choices.entries).difference(*map(undecided.open_entries, waiting))):
@@ -102,7 +102,7 @@ def _deciding_step(
 ) -> tuple[Selector, str, dict[str, object]]:
     taken, spared, left = ([id_ for id_ in verdicts if verdicts[id_] is each] for each in (True, False, None))
     before = stored_object(order.detail)
-    selector, reference = rest_of(ledger, tx, order, [*taken, *before.get("held", ())])
+    selector, reference = next_step_of(ledger, tx, order, [*taken, *before.get("held", ())])
     if len(selector.names) < len(before["person"]):  # the name alone, which may now be only a namesake's
         selector = replace(selector, value="", aliases=())
     choices = selector.choices.deciding([*before["judged"], *spared], False).deciding(taken, True)
@@ -125,7 +125,7 @@ def _deciding_step(
 
 def _continuing(order: Decision) -> dict[str, object]:
     detail = stored_object(order.detail)
-    mentions = {key: detail[key] for key in undecided.KEYS if key in detail}
+    mentions = undecided.mentions_in(detail)
     decides = {"decides": [token_of(order)]} if mentions else {}
     return {"continues": order.seq, "named": detail.get("named", []), **mentions, **decides}
 
@@ -163,7 +163,7 @@ def delete(
                 check_choices(selector, [plan])
             elif "replays" not in extra:
                 _require_taken(plan)
-                extra = mention_decisions.reopening(tx, plan, extra)
+                extra = mention_decisions.with_reopened_entries(tx, plan, extra)
             if at_most is not None:
                 require_among(plan.touched.values(), at_most)
             plan.selector.checked_reference("" if extra else reference)  # it may have gained merged names
@@ -184,8 +184,8 @@ def delete(
             if "replays" not in (extra or {}):
                 place, token = made_in(locate(ledger, in_use=True)), token_of(order)
                 noted = {"number": order.seq, **noted_reference(ledger, reference)}
-                mentions = {key: detail[key] for key in undecided.KEYS if key in detail}
-                ledger.add({**deletion.ledger_entry(token), **place, **noted, **namesakes, "mentions": mentions})
+                mentions = {**namesakes, "mentions": undecided.mentions_in(detail)}
+                ledger.add({**deletion.ledger_entry(token), **place, **noted, **mentions})
     except EbbingError:
         with suppress(EbbingError):
             ledger.add(*([{"kind": "void", "token": token, "at": engine.now()}] if token else []))
@@ -197,12 +197,12 @@ def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progres
     """Scrub, and issue a receipt for these and for every other erasure that lacks its proof."""
     try:
         # Listed before the scrub, which proves nothing about rows that are deleted while it runs.
-        with engine.read() as read_tx:
-            orders = {order.seq: order for order in unproved(read_tx)}
-            orders.update({seq: read_tx.chain.genuine[seq] for seq in deletions})
+        with engine.read() as tx:
+            orders = {order.seq: order for order in unproved(tx)}
+            orders.update({seq: tx.chain.genuine[seq] for seq in deletions})
         sought = {seq: done.fragments for seq, done in deletions.items()}
         for seq in orders.keys() - deletions.keys():
-            if kept := kept_fragments(engine.ledger, orders[seq]):
+            if kept := saved_fragments(engine.ledger, orders[seq]):
                 sought[seq] = kept
         # One search for them all, or replaying many erasures would read the file once for each.
         fragments = Fragments(*sought.values()) if sought else None
@@ -231,7 +231,7 @@ def prove(engine: Engine, reviewer: str, deletions: Deletions, progress: Progres
 
 
 def clear_searches(engine: Engine) -> None:
-    if kept_searches(engine.ledger):
+    if saved_searches(engine.ledger):
         with engine.write() as tx:
             discard_searches(engine.ledger, unproved(tx))
 
@@ -260,7 +260,7 @@ def _released(tx: ReadTransaction) -> list[tuple[Decision, list[int]]]:
     return [*released, *((order, []) for order in unnamed)]
 
 
-def rest_of(ledger: Ledger, tx: ReadTransaction, order: Decision, ids: list[int]) -> tuple[Selector, str]:
+def next_step_of(ledger: Ledger, tx: ReadTransaction, order: Decision, ids: list[int]) -> tuple[Selector, str]:
     """The selector for what a hold had kept, and the reference."""
     note = tx.tables.decisions.notes([order.seq]).get(order.seq)
     entry = next((entry for entry in ledger.entries("erasure") if entry["token"] == token_of(order)), None)

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from ebbing.erasure.matcher import MatchReason
 from ebbing.erasure.mentions import Mention
-from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.selector import Selector
 from ebbing.erasure.side_records import Fate, SideRecord, SideRecordKind
-from ebbing.erasure.undecided import Earlier
+from ebbing.erasure.undecided import EarlierErasures
 from ebbing.model.display import counted, listed, memories_counted
 from ebbing.model.errors import InvalidInputError, OutdatedError
 from ebbing.model.ids import format_id
@@ -42,7 +42,7 @@ class ErasurePlan:
     entries: dict[str, SideRecord] = field(default_factory=dict)  # all that is listed besides memories, by id
     moot: set[str] = field(default_factory=set)  # entries that another choice has taken off the list
     newest: int = 0
-    earlier: Earlier = field(default_factory=Earlier)  # the steps of this erasure so far
+    earlier: EarlierErasures = field(default_factory=EarlierErasures)  # the steps of this erasure so far
     prefix: str = ""  # of the entries' ids, as the officer sees them
 
     @property
@@ -103,14 +103,6 @@ class ErasurePlan:
     def by_fate(self) -> dict[Fate, dict[int, MatchReason]]:
         parts = (self.erased, self.redacted, self.held, self.spared, self.offered, self.undecided)
         return dict(zip(Fate, parts, strict=True))
-
-    @property
-    def groups(self) -> dict[Mention, list[int]]:
-        """The ids of the possible mentions, for `Choices.deciding`. The likeliest group comes first."""
-        groups: dict[Mention, list[int]] = {}
-        for number, mention in self.possible.items():
-            groups.setdefault(mention, []).append(self.ids[number])
-        return groups
 
     @property
     def mention_counts(self) -> dict[str, int]:

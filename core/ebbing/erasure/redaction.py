@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.reach import strings_of
 from ebbing.erasure.selector import Selector
+from ebbing.erasure.store_search import strings_of
 from ebbing.model.checks import encoded_fields
 from ebbing.model.enums import Tier
 from ebbing.model.errors import InvalidInputError

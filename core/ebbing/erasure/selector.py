@@ -1,4 +1,4 @@
-"""What an erasure, a hold or an access report is aimed at."""
+"""What an erasure, a hold or an access report applies to."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -142,14 +142,14 @@ class Selector:
         take_possible: bool = False,
         spare_possible: bool = False,
     ) -> "Selector":
-        aims = {
+        values = {
             SelectorKind.SUBJECT: subject,
             SelectorKind.REQUEST: request,
             SelectorKind.RUN: run,
             SelectorKind.SOURCE: source,
             SelectorKind.ID: id,
         }
-        given = [(by, checked_name(value, f"The {by}")) for by, value in aims.items() if value is not None]
+        given = [(by, checked_name(value, f"The {by}")) for by, value in values.items() if value is not None]
         within = None if scope is None else checked_name(scope, "The scope")
         others, choices = checked_names(aliases), Choices.of(spare, redact, take, take_possible, spare_possible)
         if (others or choices.redacted) and subject is None:

@@ -10,8 +10,8 @@ from ebbing.engine.ledger_sync import first_made, number_of
 from ebbing.engine.signed_records import EXPORT, ORGANISATION, bodies, stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.bystanders import Bystanders
+from ebbing.erasure.matcher import MemoryMatcher
 from ebbing.erasure.plan import ErasurePlan
-from ebbing.erasure.reach import Reach
 from ebbing.erasure.selector import SelectorKind
 from ebbing.erasure.side_records import LOG_KINDS, Fate, SideRecord
 from ebbing.erasure.side_records import SideRecordKind as Kind
@@ -31,8 +31,8 @@ _TextsLeft = Callable[[SideRecord], list[str]]  # what redacting the entry would
 class SideRecordPlanner:
     """Adds to `plan` all that it lists besides memories."""
 
-    def __init__(self, tx: ReadTransaction, plan: ErasurePlan, reach: Reach) -> None:
-        self._tx, self._tables, self._plan, self._reach = tx, tx.tables, plan, reach
+    def __init__(self, tx: ReadTransaction, plan: ErasurePlan, matcher: MemoryMatcher) -> None:
+        self._tx, self._tables, self._plan, self._matcher = tx, tx.tables, plan, matcher
         self._selector, self._people = plan.selector, Bystanders(tx, plan.selector)
         self._scopes_with_sources: dict[str, bool] = {}  # and whether any of those stays
         self._labels_taken: dict[str, bool] = {}  # for every label, if a person is sought
@@ -73,31 +73,31 @@ class SideRecordPlanner:
         # A redaction drops the pins that name the person.
         staying = [n for n in pinning if n not in plan.erased and not (named_after and n in plan.redacted)]
         whole_scope = selector.by is SelectorKind.SCOPE and bool(selector.value)
-        terms, rest = self._reach.terms_in(Kind.SOURCE.id(number), _parts(source)), Kind.SOURCE_REST.id(number)
+        terms, rest = self._matcher.terms_in(Kind.SOURCE.id(number), _parts(source)), Kind.SOURCE_REST.id(number)
         is_held = any(n in plan.held for n in staying)
         if_taken = Fate.HELD if is_held else Fate.REDACTED
 
         def left(entry: SideRecord) -> list[str]:
-            return _parts(people.within(entry).source_without(source, entry.fate))
+            return _parts(people.for_entry(entry).source_without(source, entry.fate))
 
         # A source that never got a version exists only because memories pinned it.
         if not staying and (named or whole_scope or (pinning and not source.versions)):
             why = "is named after the subject" if named_after else "goes with its memories"
             can_redact = mentioned and not named
-            entry = self._list(SideRecord(Kind.SOURCE, number, Fate.ERASED, why, can_redact, people.sure(terms)))
+            entry = self._list(SideRecord(Kind.SOURCE, number, Fate.ERASED, why, can_redact, people.certain(terms)))
             if entry.fate is not Fate.SPARED:
                 (plan.sources_erased if entry.fate is Fate.ERASED else plan.sources_redacted).append(number)
             if entry.fate is Fate.REDACTED:
                 self._plan_rest(entry, left)
         elif mentioned and not is_held:
             texts = (version.text for version in source.versions if self._mentions(version.text))
-            shared = not named_after and any(map(people.named_in, texts))
+            shared = not named_after and any(map(people.names_another, texts))
             fate, why = (Fate.REDACTED, _OTHERS_TOO) if shared else (Fate.ERASED, _NAMES_THEM)
-            entry = self._list(SideRecord(Kind.SOURCE, number, fate, why, terms=people.sure(terms)))
+            entry = self._list(SideRecord(Kind.SOURCE, number, fate, why, terms=people.certain(terms)))
             if entry.fate is not Fate.SPARED:
                 plan.sources_redacted.append(number)
                 self._plan_rest(entry, left)
-        elif mentioned or self._reach.hashes_of(rest):  # the name waits for a release, or went in an earlier step
+        elif mentioned or self._matcher.hashes_of(rest):  # the name waits for a release, or went in an earlier step
             if self._plan_rest(SideRecord(Kind.SOURCE, number, Fate.REDACTED, _NAMED_THEM), left, if_taken):
                 plan.sources_redacted.append(number)
         elif terms and self._list_possible(Kind.SOURCE, number, terms, if_taken) is Fate.REDACTED:
@@ -108,7 +108,7 @@ class SideRecordPlanner:
     def _plan_source_name(self, source: Source) -> None:
         """A source cannot be renamed, so taking it erases it."""
         plan, id_, number = self._plan, Kind.SOURCE_NAME.id(source.number), source.number
-        if self._mentions(source.name) or not (terms := self._reach.terms_in(id_, [source.name])):
+        if self._mentions(source.name) or not (terms := self._matcher.terms_in(id_, [source.name])):
             return
         if plan.sources_erased[-1:] == [number]:
             plan.moot.add(id_)
@@ -127,7 +127,7 @@ class SideRecordPlanner:
 
     def _plan_scopes(self) -> None:
         """Lists those whose names may be the subject's."""
-        plan, tables, reach = self._plan, self._tables, self._reach
+        plan, tables, matcher = self._plan, self._tables, self._matcher
         scopes = {*tables.labels.scopes(), *self._scopes_with_sources}
 
         @cache
@@ -137,11 +137,11 @@ class SideRecordPlanner:
 
         for number, text, _, _ in tables.labels.rows():
             id_, self._labels_taken[text] = Kind.SCOPE.id(number), False
-            is_sought = (text in scopes or reach.hashes_of(id_)) and self._selector.covers(text)
-            if not is_sought or self._mentions(text) or not (terms := reach.terms_in(id_, [text])):
+            is_sought = (text in scopes or matcher.hashes_of(id_)) and self._selector.covers(text)
+            if not is_sought or self._mentions(text) or not (terms := matcher.terms_in(id_, [text])):
                 continue
             stays = self._scopes_with_sources.get(text) or not self._is_emptied(text)
-            if stays or reach.hashes_of(id_) or text in in_logs_or_stubs():
+            if stays or matcher.hashes_of(id_) or text in in_logs_or_stubs():
                 self._labels_taken[text] = self._list_possible(Kind.SCOPE, number, terms, Fate.ERASED) is Fate.ERASED
             else:  # the name goes with the last thing in it
                 plan.moot.add(id_)
@@ -153,14 +153,14 @@ class SideRecordPlanner:
         for number, text, _, _ in tables.labels.rows():
             id_ = Kind.AGENT.id(number)
             is_settled = Kind.SCOPE.id(number) in plan.entries or text in self._tx.policy.kinds
-            if is_settled or self._mentions(text) or not (terms := self._reach.terms_in(id_, [text])):
+            if is_settled or self._mentions(text) or not (terms := self._matcher.terms_in(id_, [text])):
                 continue
             used = set(tables.labels.acted_on(number))
             if selector.within:
                 used.intersection_update(tables.memories.numbers_in(selector.within))
             # The name goes with the last memory that has it, if this erasure takes that.
             goes = not used.isdisjoint(plan.erased) and not tables.memories.ids_of(used - plan.erased.keys())
-            if (used and not goes) or self._reach.hashes_of(id_) or text in in_logs():
+            if (used and not goes) or self._matcher.hashes_of(id_) or text in in_logs():
                 self._labels_taken[text] = self._list_possible(Kind.AGENT, number, terms, Fate.ERASED) is Fate.ERASED
             else:
                 plan.moot.add(id_)
@@ -203,9 +203,9 @@ class SideRecordPlanner:
             kind, is_sought = LOG_KINDS[row.table], selector.covers(row.scope) and not (gave or in_part)
             # A label has an entry of its own.
             said = (*(name for name in (row.scope, row.texts[0]) if name not in labels), *row.texts[1:])
-            terms = self._reach.terms_in(kind.id(row.number), said) if is_sought else ()
+            terms = self._matcher.terms_in(kind.id(row.number), said) if is_sought else ()
             rest, left = Kind.LOG_REST.id(row.number), self._masking(row.texts[-1])
-            was_named = kind is Kind.LOG and self._reach.hashes_of(rest)
+            was_named = kind is Kind.LOG and self._matcher.hashes_of(rest)
             if was_named or (kind is Kind.LOG and terms):
                 plan.moot.add(rest)
             if was_named and is_sought and not named:
@@ -218,7 +218,7 @@ class SideRecordPlanner:
                 # An approval is signed for one exact call. Only a recall's query is free text.
                 goes_whole = gave or in_part or is_tagged or self._mentions(row.scope, *row.strings[:-1])
                 can_redact = kind is Kind.LOG and not goes_whole
-                entry = self._list(SideRecord(kind, row.number, Fate.ERASED, why, can_redact, people.sure(terms)))
+                entry = self._list(SideRecord(kind, row.number, Fate.ERASED, why, can_redact, people.certain(terms)))
                 if entry.fate is Fate.ERASED:
                     plan.side_rows.append((row.table, row.number))
                 elif entry.fate is Fate.REDACTED:
@@ -232,11 +232,11 @@ class SideRecordPlanner:
         for seq, note in self._tables.decisions.notes().items():
             decision = chain.genuine.get(seq)
             is_free_text = decision is not None and decision.action != Action.ERASURE
-            terms = self._reach.terms_in(Kind.NOTE.id(seq), [note.reason]) if is_free_text and note.reason else ()
+            terms = self._matcher.terms_in(Kind.NOTE.id(seq), [note.reason]) if is_free_text and note.reason else ()
             named = self._mentions(note.reason, paths.get(seq, ""))
             if seq in chain.holds and terms and plan.held and not named:
                 self._list_possible(Kind.NOTE, seq, terms, Fate.HELD)
-            was_named = not named and self._reach.hashes_of(Kind.NOTE_REST.id(seq))
+            was_named = not named and self._matcher.hashes_of(Kind.NOTE_REST.id(seq))
             if seq in chain.holds or not (named or terms or was_named):
                 continue
             plan.moot.update((Kind.NOTE.id(seq), Kind.NOTE_REST.id(seq)) if terms else ())
@@ -247,16 +247,16 @@ class SideRecordPlanner:
                 continue
 
             def left(entry: SideRecord, reason: str = note.reason) -> list[str]:
-                return [people.within(entry).redacted(reason)]
+                return [people.for_entry(entry).redacted(reason)]
 
             if was_named:
                 self._plan_rest(SideRecord(Kind.NOTE, seq, Fate.REDACTED, _NAMED_THEM), left)
             elif not named:
                 self._list_possible(Kind.NOTE, seq, terms, Fate.REDACTED)
             else:
-                shared = is_free_text and people.named_in(note.reason)
+                shared = is_free_text and people.names_another(note.reason)
                 fate, why = (Fate.REDACTED, _OTHERS_TOO) if shared else (Fate.ERASED, _NAMES_THEM)
-                entry = self._list(SideRecord(Kind.NOTE, seq, fate, why, is_free_text, people.sure(terms)))
+                entry = self._list(SideRecord(Kind.NOTE, seq, fate, why, is_free_text, people.certain(terms)))
                 if entry.fate is Fate.ERASED:
                     plan.notes_erased.append(seq)
                 elif entry.fate is Fate.REDACTED:
@@ -294,14 +294,14 @@ class SideRecordPlanner:
         self, entry: SideRecord, texts: tuple[str, ...], *, named: bool, others: Collection[str] = ()
     ) -> bool:
         """For someone else's request, or an export's file name. Returns whether it changes."""
-        terms, rest = _without(self._reach.terms_in(entry.id, texts), others), entry.kind.rest.id(entry.number)
+        terms, rest = _without(self._matcher.terms_in(entry.id, texts), others), entry.kind.rest.id(entry.number)
         if terms:
             self._plan.moot.add(rest)
         if named:
-            if (entry := self._list(replace(entry, terms=self._people.sure(terms)))).fate is not Fate.SPARED:
+            if (entry := self._list(replace(entry, terms=self._people.certain(terms)))).fate is not Fate.SPARED:
                 self._plan_rest(entry, self._masking(*texts), others=others)
             return entry.fate is not Fate.SPARED
-        if self._reach.hashes_of(rest):  # the name went in an earlier step
+        if self._matcher.hashes_of(rest):  # the name went in an earlier step
             return self._plan_rest(replace(entry, why=_NAMED_THEM), self._masking(*texts), others=others)
         return bool(terms) and self._list_possible(entry.kind, entry.number, terms, Fate.REDACTED) is Fate.REDACTED
 
@@ -334,9 +334,9 @@ class SideRecordPlanner:
         self, entry: SideRecord, left: _TextsLeft, if_taken: Fate = Fate.REDACTED, others: Collection[str] = ()
     ) -> bool:
         """Lists a nickname, a shared first name or a learned id that outlasts the name. Returns whether it goes."""
-        kind, texts, within = entry.kind.rest, left(entry), self._people.within
-        found = _without(self._reach.terms_in(kind.id(entry.number), texts), others)
-        terms = tuple(term for term in found if any(map(within(replace(entry, terms=(term,))).mentions, texts)))
+        kind, texts, for_entry = entry.kind.rest, left(entry), self._people.for_entry
+        found = _without(self._matcher.terms_in(kind.id(entry.number), texts), others)
+        terms = tuple(term for term in found if any(map(for_entry(replace(entry, terms=(term,))).mentions, texts)))
         self._plan.moot.add(entry.id)
         if not terms or self._list_possible(kind, entry.number, terms, if_taken) is not Fate.REDACTED:
             return False
@@ -371,7 +371,7 @@ class SideRecordPlanner:
         return any(map(self._selector.is_mentioned_in, texts))
 
     def _masking(self, *texts: str) -> _TextsLeft:
-        return lambda entry: list(map(self._people.within(entry).masked, texts))
+        return lambda entry: list(map(self._people.for_entry(entry).masked, texts))
 
 
 def _parts(source: Source) -> list[str]:

@@ -9,9 +9,9 @@ from ebbing.engine.known_paths import known_locations
 from ebbing.engine.ledger_sync import first_made, number_of
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.erasure.history import follows_unsearched
-from ebbing.erasure.known_backups import known_backups
+from ebbing.erasure.known_copies import known_backups
+from ebbing.erasure.matcher import why_matched
 from ebbing.erasure.plan import ErasurePlan
-from ebbing.erasure.reach import why_matched
 from ebbing.erasure.receipt import ProofCheck, Receipt
 from ebbing.erasure.receipt_builder import ONLY_A_COPY, ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES, build_receipt
 from ebbing.erasure.undecided import latest_counts

@@ -21,9 +21,15 @@ _ESCAPE_STARTS = {"u" + digit for digit in hexdigits} | {f"{byte:x} " for byte i
 _TAIL = 4  # digits at the end of a phone number, which no way of grouping it splits often
 
 
+def strings_of(record: Record) -> list[str]:
+    """Its present text, then all else that it says."""
+    latest = record.latest
+    return [latest.text, *field_strings(latest.fields), *surrounding_strings(record), *record.tally.wordings]
+
+
 def passage_of(record: Record) -> Passage:
-    beside = [*field_strings(record.latest.fields), *surrounding_strings(record), *record.tally.wordings]
-    return Passage(record.latest.text, record.subjects, record.run, record.scope, beside)
+    text, *beside = strings_of(record)
+    return Passage(text, record.subjects, record.run, record.scope, beside)
 
 
 class StoreSearch:
@@ -55,10 +61,10 @@ class StoreSearch:
         certain = {self._numbers[id_] for id_ in self._search.certain}
         for record in self._records(self._worded - certain):
             self._numbers[record.id] = record.number
-            self._search.weigh(record.id, passage_of(record))
+            self._search.check_words(record.id, passage_of(record))
         for record in self._records(set(self._by_place(certain))):
             self._numbers[record.id] = record.number
-            self._search.follow(record.id, passage_of(record))
+            self._search.check_context(record.id, passage_of(record))
         found = self._search.mentions()
         return {id_: found[id_] for id_ in sorted(found, key=self._numbers.__getitem__)}
 
@@ -72,11 +78,11 @@ class StoreSearch:
 
     def _read(self, numbers: set[int]) -> None:
         for record in self._records(numbers - self._seen):
-            if self._search.read(record.id, passage_of(record)):
+            if self._search.check_name(record.id, passage_of(record)):
                 self._numbers[record.id] = record.number
                 self.tagged.update([record.id] if any(map(self._selector.is_tag, record.subjects)) else ())
         self._seen |= numbers
-        self._search.settle()
+        self._search.resolve_namesakes()
 
     def _records(self, numbers: Iterable[int]) -> Iterator[Record]:
         selector, records = self._selector, self._tables.memories.each(sorted(numbers))

@@ -5,7 +5,7 @@ An erasure removes the clues that led to them, so its order lists them for the n
 
 import hmac
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -19,11 +19,11 @@ from ebbing.model.records import Decision, stored_object
 from ebbing.model.words import words
 from ebbing.signing.digests import encode
 
-KEYS = ("possible", "undecided", "judged", "entries", "person", "decides", "terms", "open")  # of an order's detail
+_DETAIL_KEYS = ("possible", "undecided", "judged", "entries", "person", "decides", "terms", "open")
 
 
 @dataclass
-class Earlier:
+class EarlierErasures:
     """What the erasures of one person have left, by id."""
 
     orders: list[Decision] = field(default_factory=list)  # those that wait for decisions
@@ -36,6 +36,11 @@ class Earlier:
     taken: int = 0
 
 
+def mentions_in(detail: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of an order's detail that is about possible mentions."""
+    return {key: detail[key] for key in _DETAIL_KEYS if key in detail}
+
+
 def waiting_on_decisions(tx: ReadTransaction) -> list[Decision]:
     """Each erasure's last step, if that left possible mentions undecided."""
     details = _details(tx)
@@ -44,8 +49,8 @@ def waiting_on_decisions(tx: ReadTransaction) -> list[Decision]:
     return [order for order in waiting if token_of(order) not in decided]
 
 
-def earlier_erasures(tx: ReadTransaction, names: list[Name], whole: list[Name]) -> Earlier:
-    earlier, details = Earlier(), _details(tx)
+def earlier_erasures(tx: ReadTransaction, names: list[Name], whole: list[Name]) -> EarlierErasures:
+    earlier, details = EarlierErasures(), _details(tx)
     if not any(detail["person"] for detail in details.values()):
         return earlier
     waiting = waiting_on_decisions(tx)
@@ -77,7 +82,7 @@ def latest_counts(tx: ReadTransaction, order: Decision) -> dict[str, int] | None
     return counts
 
 
-def stored_ids(tx: ReadTransaction) -> dict[Decision, list[int]]:
+def undecided_memories(tx: ReadTransaction) -> dict[Decision, list[int]]:
     """For each erasure that waits, its undecided memories that are still there."""
     listed = {order: stored_object(order.detail)["undecided"] for order in waiting_on_decisions(tx)}
     return {order: sorted(tx.tables.memories.numbers_of(ids)) for order, ids in listed.items()}
@@ -93,8 +98,7 @@ def term_key(term: str) -> str:
 
 
 def term_hashes(tx: ReadTransaction, terms: Iterable[str]) -> list[str]:
-    key = tx.keys.ledger_key() if tx.keys else b""
-    return [hmac.digest(key, encode("undecided-term/1", term_key(t)), "sha256")[:12].hex() for t in terms if key]
+    return _keyed(tx, "undecided-term/1", map(term_key, terms))
 
 
 def terms_hashed(tx: ReadTransaction, text: str, hashes: Collection[str]) -> list[str]:
@@ -106,10 +110,13 @@ def terms_hashed(tx: ReadTransaction, text: str, hashes: Collection[str]) -> lis
 
 
 def name_hashes(tx: ReadTransaction, names: Iterable[Name]) -> list[str]:
-    """Under the ledger's key, which agents lack."""
+    return sorted(set(_keyed(tx, "undecided-name/1", (name.key for name in names))))
+
+
+def _keyed(tx: ReadTransaction, tag: str, values: Iterable[str]) -> list[str]:
+    """Hashes under the ledger's key, which agents lack."""
     key = tx.keys.ledger_key() if tx.keys else b""
-    hashes = {hmac.digest(key, encode("undecided-name/1", name.key), "sha256")[:12].hex() for name in names}
-    return sorted(hashes) if key else []
+    return [hmac.digest(key, encode(tag, value), "sha256")[:12].hex() for value in values if key]
 
 
 def _details(tx: ReadTransaction) -> dict[Decision, dict[str, Any]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ebbing.external.source import ExternalMemory, Rows, read_row
-from ebbing.external.sqlite.reader import glanced_at, tables_in
+from ebbing.external.sqlite.reader import opened_briefly, tables_in
 from ebbing.model.progress import Skipped
 from ebbing.storage.sqlite import header
 from ebbing.text_files import json_stream
@@ -40,7 +40,7 @@ class Candidate:
     def tables(self) -> dict[str, list[str]]:
         if not self.is_sqlite or header.is_ebbing(self.start):
             return {}
-        with glanced_at(self.path) as connection:
+        with opened_briefly(self.path) as connection:
             return tables_in(connection)
 
     def has_table(self, name: str, *columns: str) -> bool:

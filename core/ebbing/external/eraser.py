@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from ebbing import home
 from ebbing.erasure.receipt import ProofCheck
 from ebbing.external.candidate import is_link
-from ebbing.external.erasure.packed_values import UNREAD, is_noise
+from ebbing.external.erasure.packed_values import UNREAD, is_undecodable
 from ebbing.external.source import ExternalMemory
 from ebbing.model.checks import check_nesting
 from ebbing.model.errors import InvalidInputError
@@ -46,7 +46,7 @@ class StoredRow:
 
     @property
     def is_unread(self) -> bool:
-        return UNREAD in self.strings or is_noise(self.text)
+        return UNREAD in self.strings or is_undecodable(self.text)
 
     @property
     def identity(self) -> tuple[str, str, str]:
@@ -120,7 +120,7 @@ def decoded(raw: object) -> str:
 
 
 def parsed(raw: object) -> Any:
-    """What is not JSON is given back, for `said_in` to make of it what it can."""
+    """What is not JSON is given back, for `unpacked_strings` to make of it what it can."""
     try:
         value = json.loads(raw if isinstance(raw, bytes) else decoded(raw))
         check_nesting(value)

@@ -36,7 +36,7 @@ def check_erasable(engine: Engine, selector: Selector | None) -> None:
 
 
 @contextmanager
-def keyless(engine: Engine, selector: Selector | None) -> Iterator[Engine]:
+def keyless_engine(engine: Engine, selector: Selector | None) -> Iterator[Engine]:
     """The same store, for `erase` and `finish_erasures`."""
     check_erasable(engine, selector)
     signer, key = ThrowawayVault(), account_key()

@@ -9,7 +9,7 @@ from ebbing.engine.ledger_sync import number_of
 from ebbing.engine.signed_records import EXPORT, ORGANISATION, bodies, stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.bystanders import Bystanders
-from ebbing.erasure.deletion import request_without
+from ebbing.erasure.deletion import masked_request
 from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.side_records import LOG_KINDS, Fate, SideRecord
 from ebbing.erasure.side_records import SideRecordKind as Kind
@@ -60,15 +60,15 @@ def _texts(tx: ReadTransaction, plan: ErasurePlan) -> Iterator[tuple[SideRecord,
     def with_rest(kind: Kind, number: int, title: str) -> Iterator[tuple[SideRecord, str, Bystanders]]:
         """A record's own entry, and the one for what is left of it once the name is redacted."""
         if entry := listed[kind].get(number):
-            yield entry, title, people.within(entry)
+            yield entry, title, people.for_entry(entry)
         if rest := listed[kind.rest].get(number):
-            yield rest, f"The rest of {title[0].lower()}{title[1:]}", people.within(entry or rest)
+            yield rest, f"The rest of {title[0].lower()}{title[1:]}", people.for_entry(entry or rest)
 
     for source in tables.sources.each(numbers(Kind.SOURCE)):
         texts = [version.text for version in source.versions]
         parts = [*reversed(texts), *(part for version in source.versions for part in version[1:])]
         for entry, title, here in with_rest(Kind.SOURCE, source.number, f"The source {source.name}"):
-            text = next(filter(people.within(entry).mentions, parts), texts[-1] if texts else "")
+            text = next(filter(people.for_entry(entry).mentions, parts), texts[-1] if texts else "")
             yield entry, title, text, here.redacted
     for source in tables.sources.each(list(listed[Kind.SOURCE_NAME])):
         yield listed[Kind.SOURCE_NAME][source.number], "The name of a source", source.name, None
@@ -105,7 +105,7 @@ def _texts(tx: ReadTransaction, plan: ErasurePlan) -> Iterator[tuple[SideRecord,
 
 def _redact_request(request: Request, people: Bystanders, text: str) -> str:
     """Field by field, as the erasure does."""
-    return _request_text(request_without(request, people.masked))
+    return _request_text(masked_request(request, people.masked))
 
 
 def _request_text(request: Request) -> str:

@@ -12,9 +12,9 @@ from ebbing.engine.ledger_sync import first_made, number_of
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.erasure.history import waiting_on_holds
-from ebbing.erasure.identities import known_as
+from ebbing.erasure.identities import with_identities
+from ebbing.erasure.matcher import MemoryMatcher
 from ebbing.erasure.pipeline import finish_erasures
-from ebbing.erasure.reach import Reach
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
 from ebbing.model.checks import checked_name, optional_name, optional_text
@@ -78,7 +78,7 @@ def place_order(
     reference = selector.checked_reference(optional_name(request, "The request") or None)
     with engine.write() as tx:
         tx.require_role(action)
-        chosen, selector = selector.choices, known_as(tx, selector)
+        chosen, selector = selector.choices, with_identities(tx, selector)
         taken, spared, possible = _search(tx, selector)
         if not answering:
             _check_listed(chosen, {*taken, *spared})
@@ -211,9 +211,9 @@ def selector_of(target: HoldTarget) -> Selector:
 
 def _search(tx: ReadTransaction, selector: Selector) -> tuple[set[int], set[int], dict[int, str]]:
     """The ids that are taken, those that are spared, and the undecided with their reasons."""
-    reach, choices = Reach(tx, selector), selector.choices
-    found, _ = reach.ticked()
-    possible = {id_: mention.why for id_, mention in reach.possible.items() if id_ not in found}
+    matcher, choices = MemoryMatcher(tx, selector), selector.choices
+    found, _ = matcher.taken_and_offered()
+    possible = {id_: mention.why for id_, mention in matcher.possible.items() if id_ not in found}
     spared = {id_ for id_ in possible if choices.takes(id_) is False} | (found.keys() & choices.spared)
     taken = set(tx.tables.memories.numbers_of(found.keys() - spared))
     return taken, spared, {id_: why for id_, why in possible.items() if id_ not in spared}

@@ -11,7 +11,7 @@ from ebbing.engine.engine import Engine, store_path
 from ebbing.engine.ledger_sync import binding_erasures, first_made
 from ebbing.engine.signed_records import save_request, stored_requests
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
-from ebbing.erasure.deletion import nameless
+from ebbing.erasure.deletion import without_names
 from ebbing.erasure.history import receipts_of
 from ebbing.erasure.selector import checked_names
 from ebbing.model.checks import checked_list, checked_text, optional_name, optional_text
@@ -163,9 +163,9 @@ def without_erased_names(tx: ReadTransaction, request: Request, ledger: Ledger) 
     if request.is_open:
         return request
     if request.kind is RequestKind.ERASURE:
-        return nameless(request, ledger)
+        return without_names(request, ledger)
     erased = ledger.erased(binding_erasures(ledger, tx))
-    return nameless(request, ledger) if any(map(erased.names_in, request.names)) else request
+    return without_names(request, ledger) if any(map(erased.names_in, request.names)) else request
 
 
 def _with_outcome(tx: ReadTransaction, request: Request) -> Request:

@@ -121,7 +121,7 @@ def product_matches(plans: Mapping[str, ExternalPlan]) -> list[RequestMatch]:
 def search_product(location: str, selector: Selector, *, to_erase: bool) -> list[RequestMatch]:
     """A store that cannot be erased in place, such as an export, can still be searched."""
     source, there = product_source(location), _product_selector(selector)
-    if to_erase or pipeline.why_not(source) is None:
+    if to_erase or pipeline.why_not_erasable(source) is None:
         return product_matches({location: pipeline.preview(source, there)})
     with closing(ExternalStore(source)) as external:
         return store_matches([external.engine], there)

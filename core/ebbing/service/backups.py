@@ -14,7 +14,7 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.known_paths import known_locations
 from ebbing.engine.ledger_sync import behind_warning, catch_up, erasures_lacking, token_of
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.known_backups import known_backups, note_backup
+from ebbing.erasure.known_copies import known_backups, note_backup
 from ebbing.erasure.temporary_copies import clear_scratch
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, InvalidInputError

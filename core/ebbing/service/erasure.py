@@ -7,19 +7,21 @@ from pathlib import Path
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.ledger_sync import number_of
+from ebbing.engine.signed_records import stored_requests
+from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure import pipeline
-from ebbing.erasure.other_people import OtherPeople, cautions_for, other_people_in
+from ebbing.erasure.known_copies import recipients
+from ebbing.erasure.matcher import MatchReason
+from ebbing.erasure.other_people import OtherPeople, other_people_in
 from ebbing.erasure.pipeline import CANCELLABLE
 from ebbing.erasure.plan import ErasurePlan, check_choices
 from ebbing.erasure.planner import plan_erasure
-from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.receipt import Receipt
-from ebbing.erasure.recipients import recipients
 from ebbing.erasure.redaction import check_wording
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
 from ebbing.erasure.side_records import Fate, SideRecordKind
-from ebbing.erasure.undecided import open_entries, stored_ids
-from ebbing.keys.keyless_erasure import CAUTION, check_erasable, keyless
+from ebbing.erasure.undecided import open_entries, undecided_memories
+from ebbing.keys.keyless_erasure import CAUTION, check_erasable, keyless_engine
 from ebbing.model.display import memories_counted
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
@@ -111,7 +113,7 @@ def erase(
     keys_lost: bool = False,
 ) -> Receipt:
     """Erase permanently. With `previewed`, it refuses to take a memory that the preview did not show."""
-    with keyless(engine_of(store), selector) if keys_lost else nullcontext(engine_of(store)) as engine:
+    with keyless_engine(engine_of(store), selector) if keys_lost else nullcontext(engine_of(store)) as engine:
         return pipeline.erase(engine, reviewer, selector, previewed=previewed, reference=reference, progress=progress)
 
 
@@ -119,7 +121,7 @@ def finish_erasures(
     store: OpenStore, reviewer: str, choices: Choices, progress: Progress = no_progress, *, keys_lost: bool = False
 ) -> list[Receipt]:
     """Decide possible mentions that erasures left, then finish those that a crash, a reader or a hold stopped."""
-    with keyless(engine_of(store), None) if keys_lost else nullcontext(engine_of(store)) as engine:
+    with keyless_engine(engine_of(store), None) if keys_lost else nullcontext(engine_of(store)) as engine:
         decided = pipeline.decide_mentions(engine, reviewer, choices, progress)
         return decided + pipeline.finish_erasures(engine, reviewer, progress)
 
@@ -128,7 +130,7 @@ def undecided_erasures(store: OpenStore, most: int) -> list[UndecidedErasure]:
     """List the erasures that wait for decisions, each with the text of up to `most` memories."""
     found = []
     with engine_of(store).browse() as tx:
-        for order, ids in stored_ids(tx).items():
+        for order, ids in undecided_memories(tx).items():
             texts = {format_id(record.id): record.latest.text for record in tx.records(ids[:most])}
             found.append(UndecidedErasure(number_of(order), len(ids), texts, open_entries(order)))
     return found
@@ -137,6 +139,18 @@ def undecided_erasures(store: OpenStore, most: int) -> list[UndecidedErasure]:
 def _preview(engine: Engine, selector: Selector, reference: str) -> ErasurePreview:
     with engine.browse() as tx:
         plan = plan_erasure(tx, selector)
-        others, cautions = other_people_in(tx, plan), cautions_for(tx, plan, reference)
+        others, cautions = other_people_in(tx, plan), _cautions(tx, plan, reference)
         notify = list(map(str, recipients(tx, plan.touched | {number: plan.ids[number] for number in plan.held})))
         return ErasurePreview(engine.path, engine.store_id, plan, others, cautions, notify, preview_entries(tx, plan))
+
+
+def _cautions(tx: ReadTransaction, plan: ErasurePlan, answering: str) -> list[str]:
+    """Where the name would stay, and what to do about it."""
+    cautions = [
+        f"A scope or an agent is called {name}. While other memories bear that name, the erasure is partial."
+        for name in tx.tables.labels.texts(plan.named_labels).values()
+    ]
+    kept = (r for r in stored_requests(tx) if r.number in plan.requests_kept and r.reference != answering)
+    return cautions + [
+        f"The {r.kind} request {r.reference} is open, and keeps the name until it is answered." for r in kept
+    ]

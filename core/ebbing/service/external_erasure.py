@@ -4,9 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 from ebbing.external.eraser import THREAD
-from ebbing.external.erasure.pipeline import check_choices, erase, preview, why_not
+from ebbing.external.erasure.pipeline import check_choices, erase, preview, why_not_erasable
 from ebbing.external.erasure.plan import BELONGS, ExternalMatch, ExternalPlan, HiddenRow
-from ebbing.external.erasure.search import NAMED, UNOWNED, Subject
+from ebbing.external.erasure.search import NAMED, UNOWNED, SubjectMatcher
 from ebbing.external.source import DEFAULT_SCOPE, ExternalSource, Rows
 from ebbing.model.ids import format_id
 from ebbing.model.memory import memory_json
@@ -23,7 +23,7 @@ __all__ = [
     "check_choices",
     "erase",
     "preview",
-    "why_not",
+    "why_not_erasable",
 ]
 
 
@@ -35,7 +35,7 @@ def describe_memories(source: ExternalSource, plan: ExternalPlan) -> list[dict[s
 
     with open_source(replace(source, rows=erased_rows)) as store:
         listed = {memory.id: memory_json(memory) for memory in store.memories()}
-    described, subject = [], Subject(plan.selector)
+    described, subject = [], SubjectMatcher(plan.selector)
     for number, memory, why in plan.memories:
         # `list` skips a row that is past Ebbing's limits, but it is erased like any other.
         bare = {"id": format_id(number), "text": memory.text, "scope": DEFAULT_SCOPE, "subjects": memory.owners}

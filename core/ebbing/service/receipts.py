@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from ebbing.erasure.history import issued_receipts
 from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
 from ebbing.erasure.receipt_builder import ONLY_A_COPY
-from ebbing.external.erasure.receipts import kept_receipts
+from ebbing.external.erasure.receipts import saved_receipts
 from ebbing.external.location import is_ebbing_store
 from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
@@ -58,7 +58,7 @@ class ReceiptCheck:
 def list_receipts(store: OpenStore) -> list[Receipt]:
     """The store's receipts, newest first. For another product's store, those that this account has signed."""
     if external := store.external:
-        return kept_receipts(external.source)
+        return saved_receipts(external.source)
     with engine_of(store).browse() as tx:
         return issued_receipts(tx)
 

@@ -10,10 +10,10 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.signed_records import save_request, stored_requests
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.erasure import pipeline
+from ebbing.erasure.known_copies import recipients
 from ebbing.erasure.plan import ErasurePlan, check_choices
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.receipt_builder import combined_receipt
-from ebbing.erasure.recipients import recipients
 from ebbing.erasure.selector import Choices, Selector
 from ebbing.external.erasure import pipeline as external_pipeline
 from ebbing.external.erasure.plan import ExternalPlan

@@ -1,7 +1,8 @@
 import pytest
 
 from ebbing import Store
-from ebbing.erasure.mentions import Clue, Passage, classify
+from ebbing.erasure.mentions import Passage, classify
+from ebbing.erasure.name_variants import Clue
 from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Selector
 from ebbing.service.erasure import preview_erasure

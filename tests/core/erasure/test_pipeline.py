@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from ebbing.erasure.history import issued_receipts
-from ebbing.erasure.pending_search import kept_searches
+from ebbing.erasure.pending_search import saved_searches
 from ebbing.erasure.pipeline import CANCELLABLE, erase
 from ebbing.erasure.selector import Selector
 from ebbing.storage.sqlite import scrub
@@ -170,14 +170,14 @@ def cut_off(engine, memory):
 def test_an_interrupted_erasure_is_searched_for_when_it_is_finished(tmp_path, path, engine, agent, reviewer):
     cut_off(engine, agent.remember(f"The code is {SECRET}"))
     assert sql(path, "SELECT * FROM receipts") == []
-    (kept,) = kept_searches(engine.ledger)
+    (kept,) = saved_searches(engine.ledger)
     assert SECRET.encode() not in kept.read_bytes()
     with opened(path) as (_, later):
         (receipt,) = later.reviewer("dana").finish_erasures()
     assert receipt.complete
     assert receipt.document["checks"][-1]["detail"].startswith("Looked for 21 fragments")
     assert not files_holding(tmp_path, SECRET)
-    assert kept_searches(engine.ledger) == []
+    assert saved_searches(engine.ledger) == []
 
 
 def test_finishing_finds_a_copy_of_the_text_in_a_row_that_nothing_explains(path, engine, agent, reviewer):
@@ -191,13 +191,13 @@ def test_finishing_finds_a_copy_of_the_text_in_a_row_that_nothing_explains(path,
 @pytest.mark.parametrize("left", [None, 0, 30, -20])
 def test_an_erasure_whose_text_is_lost_ends_as_unsearched(tmp_path, engine, agent, reviewer, left):
     cut_off(engine, agent.remember(f"The code is {SECRET}"))
-    (kept,) = kept_searches(engine.ledger)
+    (kept,) = saved_searches(engine.ledger)
     kept.unlink() if left is None else kept.write_bytes(kept.read_bytes()[:left])
     (receipt,) = reviewer.finish_erasures()
     assert (receipt.complete, receipt.document["status"]) == (False, "unsearched")
     assert "bytes were not searched" in receipt.to_json()
     assert not files_holding(tmp_path, SECRET)
-    assert (reviewer.finish_erasures(), kept_searches(engine.ledger)) == ([], [])
+    assert (reviewer.finish_erasures(), saved_searches(engine.ledger)) == ([], [])
 
 
 def test_finishing_in_a_copy_leaves_the_original_its_search(tmp_path, engine, agent, reviewer):
@@ -206,7 +206,7 @@ def test_finishing_in_a_copy_leaves_the_original_its_search(tmp_path, engine, ag
     with opened(copy) as (_, other):
         assert [receipt.complete for receipt in other.reviewer("dana").finish_erasures()] == [True]
     assert [receipt.complete for receipt in reviewer.finish_erasures()] == [True]
-    assert kept_searches(engine.ledger) == []
+    assert saved_searches(engine.ledger) == []
 
 
 @pytest.mark.parametrize("reports", range(3))
@@ -231,8 +231,8 @@ def test_a_search_that_a_crash_left_after_the_receipt_goes_at_the_next_opening(
     with monkeypatch.context() as patch:
         patch.setattr("ebbing.erasure.pipeline.clear_searches", lambda engine: None)
         assert reviewer.erase(id=agent.remember(f"The code is {SECRET}").id).complete
-    (proved,) = kept_searches(engine.ledger)
+    (proved,) = saved_searches(engine.ledger)
     cut_off(engine, agent.remember("Another secret"))
-    (needed,) = set(kept_searches(engine.ledger)) - {proved}
+    (needed,) = set(saved_searches(engine.ledger)) - {proved}
     with opened(path):
-        assert kept_searches(engine.ledger) == [needed]
+        assert saved_searches(engine.ledger) == [needed]

@@ -40,7 +40,9 @@ def test_a_group_is_decided_at_once(engine, agent):
     for text in ("Maria rang", "Ring maria back", "Maria Santos rang"):
         agent.remember(text)
     selector = Selector.of(**MARIA)
-    (part, theirs), (other, _) = preview_erasure(Store(engine), selector)[0].plan.groups.items()
+    plan = preview_erasure(Store(engine), selector)[0].plan
+    part, other = dict.fromkeys(plan.possible.values())
+    theirs = [plan.ids[number] for number, mention in plan.possible.items() if mention == part]
     assert (part.why, other.term) == ("has “Maria”, a part of the name", "Maria Santos")
     choices = selector.choices.deciding(theirs, True)
     plan = preview_erasure(Store(engine), Selector(selector.by, selector.value, choices=choices))[0].plan

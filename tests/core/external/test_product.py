@@ -103,7 +103,7 @@ def test_another_packages_product_is_found_read_and_erased_from(install, jots):
 def test_a_product_may_have_a_url_and_no_eraser(install):
     install("jot = ebbing_jot:PRODUCT")
     assert texts(source := locate("jot://notes")) == ["Served"]
-    assert pipeline.why_not(source).startswith("Ebbing cannot erase from the Jot server")
+    assert pipeline.why_not_erasable(source).startswith("Ebbing cannot erase from the Jot server")
     with pytest.raises(EbbingError, match="not a PostgreSQL URL"):
         locate("other://notes")
 

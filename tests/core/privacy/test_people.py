@@ -12,7 +12,7 @@ from ebbing.erasure.selector import Selector
 from ebbing.model.enums import Action
 from ebbing.model.moments import day_of
 from ebbing.privacy import holds, register
-from ebbing.privacy.people.name_detection import NameSource, spot
+from ebbing.privacy.people.name_detection import NameSource, detect_people
 from ebbing.service.people import PeopleDirectory, merge_names, split_names, undo_identity_change
 
 
@@ -57,7 +57,7 @@ def texts(memories):
     ],
 )
 def test_full_names_are_told_from_other_capitalised_words(text, names):
-    assert [found.name for found in spot(text)[0] if found.source is NameSource.TEXT] == names
+    assert [found.name for found in detect_people(text)[0] if found.source is NameSource.TEXT] == names
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_full_names_are_told_from_other_capitalised_words(text, names):
     ],
 )
 def test_what_is_sensitive(text, subjects):
-    assert spot(text)[1] == subjects
+    assert detect_people(text)[1] == subjects
 
 
 def test_each_person_comes_with_sources_counts_sensitivity_requests_and_holds(engine, store, agent):

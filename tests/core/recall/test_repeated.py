@@ -1,6 +1,6 @@
 """What recalls add to the audit chain."""
 
-from ebbing.erasure.recipients import recipients
+from ebbing.erasure.known_copies import recipients
 from ebbing.external.detection import locate
 from ebbing.model.ids import parse_id
 from ebbing.model.search_filter import SearchFilter

@@ -47,7 +47,7 @@ class ExternalErasureView(View):
         assert external
         self.search, self.receipts = ExternalSearchPane(workspace, external.source), ReceiptsPage(workspace)
         self.search.erased.connect(lambda receipt: self.receipts.show_receipts([receipt, *self.receipts.receipts]))
-        self.refusal, self._why_not = EmptyState(), external_erasure.why_not(external.source)
+        self.refusal, self._why_not = EmptyState(), external_erasure.why_not_erasable(external.source)
         self.refusal.explain(
             "This store cannot be erased in place", self._why_not or "", ("Import…", workspace.import_requested.emit)
         )

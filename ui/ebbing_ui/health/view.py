@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 
 from ebbing.model.errors import EbbingError
 from ebbing.model.search_filter import SearchFilter, SearchTerm
-from ebbing.service.external_erasure import why_not
+from ebbing.service.external_erasure import why_not_erasable
 from ebbing.service.health import Health, HealthCheck, HealthFinding, check_health
 from ebbing.service.view_state import ViewState
 from ebbing_ui.state.workspace import Workspace
@@ -122,7 +122,7 @@ class HealthView(View):
         more = f" These are the first {len(check.findings):,}." if check.count > len(check.findings) else ""
         external = self.workspace.store.external
         self.erase.setVisible(
-            bool(external and check is self._deleted and check.count and not why_not(external.source))
+            bool(external and check is self._deleted and check.count and not why_not_erasable(external.source))
         )
         self._check_title.say(check.title)
         self._meaning.say(check.meaning + more)

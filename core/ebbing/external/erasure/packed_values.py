@@ -33,15 +33,20 @@ _OTHER_COMPRESSION = (b"\x28\xb5\x2f\xfd", b"\x04\x22\x4d\x18", b"\xff\x06\0\0sN
 _NUMPY_EXTENSION = 6  # LangGraph's
 
 
-def said_in(value: object, *, ignoring: Collection[str] = ()) -> list[str]:
+def unpacked_strings(value: object, *, ignoring: Collection[str] = ()) -> list[str]:
     """Its strings, keys and numbers, with those of anything packed inside. Keys in `ignoring` go with their values."""
     return list(_Unpacker(ignoring).strings(value))
 
 
-def is_noise(text: str) -> bool:
+def is_undecodable(text: str) -> bool:
     """Whether it encodes more than an id, in no known form. Inside a document that may be a signature or an image."""
     raw = _from_ascii(text)
-    return len(raw) > max(_ID_BYTES) and bool(_NOISE.match(text)) and not _is_vector(raw) and len(said_in(text)) == 1
+    return (
+        len(raw) > max(_ID_BYTES)
+        and bool(_NOISE.match(text))
+        and not _is_vector(raw)
+        and len(unpacked_strings(text)) == 1
+    )
 
 
 def main_text(strings: Iterable[str]) -> str:
@@ -87,7 +92,7 @@ class _Unpacker:
             elif isinstance(value, dict):
                 for key, item in reversed(value.items()):
                     if key not in self._ignoring:
-                        is_sealed = isinstance(item, str) and _SEALED_KEY.search(str(key)) and is_noise(item)
+                        is_sealed = isinstance(item, str) and _SEALED_KEY.search(str(key)) and is_undecodable(item)
                         waiting += [UNREAD if is_sealed else item, key]
             elif isinstance(value, list | tuple):
                 waiting += reversed(value)

@@ -17,7 +17,7 @@ from ebbing.erasure.temporary_copies import remove_abandoned
 from ebbing.external.eraser import Eraser
 from ebbing.external.erasure import proof, receipts
 from ebbing.external.erasure.open_processes import in_use, refuse_if_open
-from ebbing.external.erasure.plan import ExternalPlan, make_plan
+from ebbing.external.erasure.plan import ExternalPlan, plan_external_erasure
 from ebbing.external.source import DEFAULT_SCOPE, ExternalSource
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted
@@ -35,7 +35,7 @@ _LEDGER = "A ledger in Ebbing's folder keeps keyed hashes of the erased rows and
 _STEPS = 3
 
 
-def why_not(source: ExternalSource) -> str | None:
+def why_not_erasable(source: ExternalSource) -> str | None:
     """None if the store can be erased in place."""
     if source.eraser:
         return None
@@ -51,7 +51,7 @@ def preview(
     """Its warnings name what would keep the receipt from being complete."""
     with _explained(source):
         eraser = _eraser_of(source, history)
-        plan = make_plan(source, eraser, selector, progress)
+        plan = plan_external_erasure(source, eraser, selector, progress)
         unread = [proof.unread_rows(plan.unread)] if plan.unread else []
         return replace(plan, warnings=(*plan.warnings, *unread, *proof.copies_left(eraser, plan)[1]))
 
@@ -85,7 +85,7 @@ def erase(
     with _explained(source):
         eraser = _eraser_of(source, history)
         key = receipts.account_key()
-    with receipts.alone("erasure"), _explained(source):
+    with receipts.account_lock("erasure"), _explained(source):
         _refuse_if_read_only(eraser.files())
         refuse_if_open(eraser.files())
         with eraser.claimed():
@@ -106,7 +106,7 @@ def erase(
             key,
             store=receipts.store_id(source, key),
             product=source.title,
-            erasure=1 + max((kept.document["erasure"] for kept in receipts.kept_receipts(source)), default=0),
+            erasure=1 + max((each.document["erasure"] for each in receipts.saved_receipts(source)), default=0),
             reference=reference,
             erased_at=erased_at,
             erased_by=reviewer,
@@ -119,7 +119,7 @@ def erase(
             withheld=[{"count": len(plan.offered), "why": _OWNERLESS}, {"count": spared, "why": _SPARED}],
             limits=_limits(eraser, plan),
         )
-        receipts.keep(receipt)
+        receipts.save_receipt(receipt)
     return receipt
 
 
@@ -130,15 +130,15 @@ def _noting_unfinished(source: ExternalSource, eraser: Eraser, plan: ExternalPla
         yield
         return
     receipts.make_folder()
-    undecided = receipts.Unfinished(source, plan.selector, "undecided")
-    awaited = receipts.Unfinished(source, plan.selector, "awaited")
-    undecided.keep((found.id for found in plan.possible if found.taken is not False), only=False)
+    undecided = receipts.UnfinishedItems(source, plan.selector, "undecided")
+    awaited = receipts.UnfinishedItems(source, plan.selector, "awaited")
+    undecided.save((found.id for found in plan.possible if found.taken is not False), only=False)
     if eraser.missing_history:
-        awaited.keep((eraser.history_group(taken.memory) for taken in plan.memories), only=False)
+        awaited.save((eraser.history_group(taken.memory) for taken in plan.memories), only=False)
     yield
-    undecided.keep((found.id for found in plan.undecided), only=True)
+    undecided.save((found.id for found in plan.undecided), only=True)
     if not eraser.missing_history:
-        awaited.keep((), only=True)
+        awaited.save((), only=True)
 
 
 def _note_in_ledger(plan: ExternalPlan) -> None:
@@ -162,7 +162,7 @@ def _note_in_ledger(plan: ExternalPlan) -> None:
 
 def _eraser_of(source: ExternalSource, history: Path | None) -> Eraser:
     if not source.eraser:
-        raise StoreFileError(why_not(source))
+        raise StoreFileError(why_not_erasable(source))
     if history and not source.has_history:
         raise InvalidInputError(f"Only mem0 has a history file, and this is the {source.title}.")
     return source.eraser(replace(source, paths={**source.paths, "history": history}) if history else source)
@@ -175,7 +175,7 @@ def _settled_plan(source: ExternalSource, eraser: Eraser, selector: Selector, pr
         return {(file, file.stat().st_size, file.stat().st_mtime_ns) for file in eraser.files()}
 
     before = state()
-    plan = make_plan(source, eraser, selector, progress)
+    plan = plan_external_erasure(source, eraser, selector, progress)
     if changed := before ^ state():
         raise in_use(min(changed)[0])
     return plan

@@ -5,11 +5,11 @@ from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ebbing.erasure.reach import MatchReason
+from ebbing.erasure.matcher import MatchReason
 from ebbing.erasure.selector import Selector, SelectorKind
 from ebbing.external.eraser import ENTRY, RECORD, THREAD, Eraser, StoredRow
-from ebbing.external.erasure.receipts import Unfinished
-from ebbing.external.erasure.search import OFFERED, RowSearch, Subject
+from ebbing.external.erasure.receipts import UnfinishedItems
+from ebbing.external.erasure.search import OFFERED, RowSearch, SubjectMatcher
 from ebbing.external.source import DEFAULT_SCOPE, ExternalMemory, ExternalSource, shown_id
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.errors import InvalidInputError, UnknownMemoryError
@@ -56,9 +56,7 @@ class ExternalPlan:
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     rewrites: bool  # erasing does some good even if no row matches
-    matches: list[ExternalMatch] = field(
-        default_factory=list
-    )  # the certain ones, then the possible ones, likeliest first
+    matches: list[ExternalMatch] = field(default_factory=list)  # the certain ones, then the likeliest
     memories: list[ErasedMemory] = field(default_factory=list)
     other_rows: list[HiddenRow] = field(default_factory=list)
     offered: list[HiddenRow] = field(default_factory=list)  # they stay, unless the selector takes what is offered
@@ -73,15 +71,15 @@ class ExternalPlan:
 
     @property
     def possible(self) -> list[ExternalMatch]:
-        return [found for found in self.matches if not found.certain]
+        return [match for match in self.matches if not match.certain]
 
     @property
     def undecided(self) -> list[ExternalMatch]:
-        return [found for found in self.matches if found.taken is None]
+        return [match for match in self.matches if match.taken is None]
 
     @property
     def mention_counts(self) -> dict[str, int]:
-        counts = Counter(found.taken for found in self.possible)
+        counts = Counter(match.taken for match in self.possible)
         return {"taken": counts[True], "spared": counts[False], "undecided": counts[None]}
 
     @property
@@ -109,21 +107,23 @@ class ExternalPlan:
         return summary
 
 
-def make_plan(source: ExternalSource, eraser: Eraser, selector: Selector, progress: Progress) -> ExternalPlan:
+def plan_external_erasure(
+    source: ExternalSource, eraser: Eraser, selector: Selector, progress: Progress
+) -> ExternalPlan:
     if selector.by not in (SelectorKind.SUBJECT, SelectorKind.ID, SelectorKind.SCOPE):
         raise InvalidInputError(f"The {source.title} records no {selector.by}s. Erase by subject or by id.")
     plan = ExternalPlan(
         selector, tuple(eraser.notes), tuple(filter(None, (*eraser.warnings, eraser.unchecked))), eraser.rewrites
     )
     if selector.covers(DEFAULT_SCOPE):
-        _Planner(plan, source, eraser, list(_reported(eraser, progress))).fill()
+        _Planner(plan, source, eraser, list(_rows_with_progress(eraser, progress))).fill()
     return plan
 
 
 class _Planner:
     def __init__(self, plan: ExternalPlan, source: ExternalSource, eraser: Eraser, rows: list[StoredRow]) -> None:
         self._plan, self._source, self._rows = plan, source, rows
-        self._subject, self._choices = Subject(plan.selector), plan.selector.choices
+        self._subject, self._choices = SubjectMatcher(plan.selector), plan.selector.choices
         self._certain: dict[Hashable, str] = {}
         self._possible: dict[Hashable, str] = {}
         self._first = {row.group: row for row in reversed(rows)}
@@ -143,7 +143,7 @@ class _Planner:
         gone = self._with_followers({group for group, taken in fates.items() if taken})
         for group, why in reasons.items():
             if not self._defers(group):
-                self._plan.matches.extend(self._found(group, why, group in gone or fates[group]))
+                self._plan.matches.extend(self._matches_in(group, why, group in gone or fates[group]))
         for group, memories in self._listed.items():
             for id_, memory in memories if group in gone else ():
                 why = (
@@ -178,14 +178,14 @@ class _Planner:
             people = (owner for listed in self._listed.values() for _, memory in listed for owner in memory.owners)
             search = RowSearch(self._subject, self._rows, people)
             self._certain, self._possible = search.certain, search.possible
-            awaited = Unfinished(self._source, selector, "awaited")
+            awaited = UnfinishedItems(self._source, selector, "awaited")
             for group in (row.group for row in self._rows if row.ownerless and row.group in awaited):
                 self._certain[group] = EARLIER
                 self._possible.pop(group, None)
             self._plan.offered.extend(
                 HiddenRow(row, OFFERED) for row in search.offered if row.group not in self._certain
             )
-            if left := Unfinished(self._source, selector, "undecided"):
+            if left := UnfinishedItems(self._source, selector, "undecided"):
                 for group in self._first:
                     if group not in self._certain and any(id_ in left for id_ in self._ids(group)):
                         self._possible.setdefault(group, LEFT)
@@ -250,7 +250,7 @@ class _Planner:
             follows = bool(row.follows) and all(group in gone for group in row.follows)
             plan.other_rows.append(HiddenRow(row, BELONGS if follows or row.group in self._listed else why))
 
-    def _found(self, group: Hashable, why: str, taken: bool | None) -> Iterator[ExternalMatch]:
+    def _matches_in(self, group: Hashable, why: str, taken: bool | None) -> Iterator[ExternalMatch]:
         verdict = why, group in self._certain, taken
         for id_, memory in self._listed.get(group, ()):
             yield ExternalMatch(id_, "memory", memory.where, memory.text, memory.owners, *verdict)
@@ -267,7 +267,7 @@ class _Planner:
         return [shown_id(self._source, ExternalMemory(row.where, f"{row.what}/{row.where}", text))]
 
 
-def _reported(eraser: Eraser, progress: Progress) -> Iterator[StoredRow]:
+def _rows_with_progress(eraser: Eraser, progress: Progress) -> Iterator[StoredRow]:
     for done, row in enumerate(eraser.rows()):
         if not done % _REPORT_EVERY:
             progress("Searching the rows", done, 0)

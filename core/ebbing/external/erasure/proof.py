@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ebbing import home
 from ebbing.erasure.fragments import FRAGMENT_BYTES, Fragments
-from ebbing.erasure.reach import MatchReason
+from ebbing.erasure.matcher import MatchReason
 from ebbing.erasure.receipt import ProofCheck
 from ebbing.erasure.selector import SelectorKind
 from ebbing.external.eraser import Copy, Eraser, decoded
-from ebbing.external.erasure.packed_values import UNREAD, is_noise, said_in
+from ebbing.external.erasure.packed_values import UNREAD, is_undecodable, unpacked_strings
 from ebbing.external.erasure.plan import ExternalPlan
-from ebbing.external.erasure.search import Subject, is_machine_made
+from ebbing.external.erasure.search import SubjectMatcher, is_machine_made
 from ebbing.external.source import DEFAULT_SCOPE
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.names import REDACTED, Name, masked
@@ -26,7 +26,7 @@ _ADDRESS = re.compile(r"[\w.+-]+@[\w.-]*\w")
 
 
 def rows_gone(eraser: Eraser, plan: ExternalPlan) -> list[ProofCheck]:
-    selector, subject = plan.selector, Subject(plan.selector)
+    selector, subject = plan.selector, SubjectMatcher(plan.selector)
     erased, kept = ({row.identity for row in rows} for rows in (plan.rows, plan.kept))
     by_subject = selector.by is SelectorKind.SUBJECT and selector.covers(DEFAULT_SCOPE)
     left, unread = 0, []
@@ -63,7 +63,7 @@ def unread_rows(places: list[str]) -> str:
 
 def copies_left(eraser: Eraser, plan: ExternalPlan) -> tuple[int, list[str]]:
     """How many other tables and files were searched, and a sentence on each that is not clear."""
-    subject, seen, faults = Subject(plan.selector), 0, []
+    subject, seen, faults = SubjectMatcher(plan.selector), 0, []
     erased = {row.text for row in plan.rows if " " in row.text and len(row.text) > FRAGMENT_BYTES}
     for copy in eraser.copies() if plan.selector.covers(DEFAULT_SCOPE) else ():
         seen += 1
@@ -75,7 +75,7 @@ def copies_left(eraser: Eraser, plan: ExternalPlan) -> tuple[int, list[str]]:
 def copies_searched(eraser: Eraser, plan: ExternalPlan) -> list[ProofCheck]:
     seen, faults = copies_left(eraser, plan)
     clear = f"Nothing of it is in {counted(seen, 'other table or file', 'other tables and files')}."
-    detail = _unnamed(Subject(plan.selector), _first_of(faults, " ")) or clear
+    detail = _unnamed(SubjectMatcher(plan.selector), _first_of(faults, " ")) or clear
     return [ProofCheck("Other copies searched", not faults, detail)] if seen else []
 
 
@@ -89,15 +89,15 @@ def bytes_searched(eraser: Eraser, plan: ExternalPlan) -> ProofCheck:
     return result.check(f" in {counted(len(files), 'file')}")
 
 
-def _fault(copy: Copy, subject: Subject, erased: set[str]) -> str:
+def _fault(copy: Copy, subject: SubjectMatcher, erased: set[str]) -> str:
     fault = ""
     for value in copy.values:
-        strings = said_in(value)
+        strings = unpacked_strings(value)
         if any(map(subject.is_named_in, strings)):
             return "names the subject"
         if not erased.isdisjoint(strings):
             return "holds erased text"
-        if UNREAD in strings or (len(strings) == 1 and is_noise(strings[0])):
+        if UNREAD in strings or (len(strings) == 1 and is_undecodable(strings[0])):
             fault = "could not be read"
     return fault
 
@@ -107,7 +107,7 @@ def _first_of(parts: list[str], between: str) -> str:
     return between.join([*(one_line(part, 500) for part in parts[:_MOST_NAMED]), *more])
 
 
-def _unnamed(subject: Subject, detail: str) -> str:
+def _unnamed(subject: SubjectMatcher, detail: str) -> str:
     """For a receipt. A file, a table or a namespace can be called after the person, or after anyone's address."""
     detail = _ADDRESS.sub(REDACTED, detail)
     return masked(subject.selector.masked(detail), map(Name, subject.words))

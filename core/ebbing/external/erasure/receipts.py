@@ -22,7 +22,7 @@ from ebbing.signing.vault import new_vault, own_vault
 
 def account_key() -> Ed25519PrivateKey:
     """Made at its first use."""
-    with alone("key"):
+    with account_lock("key"):
         vault = own_vault(ACCOUNT)
         if not vault.get(REVIEW_KEY):
             vault = new_vault(ACCOUNT)
@@ -36,11 +36,11 @@ def store_id(source: ExternalSource, key: Ed25519PrivateKey) -> str:
     return hmac.digest(key.private_bytes_raw(), b"store/1" + os.fsencode(place), "sha256")[:16].hex()
 
 
-def keep(receipt: Receipt) -> None:
+def save_receipt(receipt: Receipt) -> None:
     home.write_privately(_folder(receipt.document["store"]) / f"{receipt.document['erasure']}.json", receipt.to_json())
 
 
-def kept_receipts(source: ExternalSource) -> list[Receipt]:
+def saved_receipts(source: ExternalSource) -> list[Receipt]:
     """Newest first."""
     if not _folder("").exists():
         return []
@@ -48,7 +48,7 @@ def kept_receipts(source: ExternalSource) -> list[Receipt]:
     return [read_receipt(file) for file in sorted(files, key=lambda file: -int(file.stem))]
 
 
-class Unfinished:
+class UnfinishedItems:
     """What erasures of a person left to do in a store, as keyed hashes. Its clue may have gone with the erasure."""
 
     def __init__(self, source: ExternalSource, selector: Selector, kind: Literal["undecided", "awaited"]) -> None:
@@ -66,7 +66,7 @@ class Unfinished:
     def __contains__(self, item: object) -> bool:
         return bool(self._hashes) and self._keyed(item) in self._hashes
 
-    def keep(self, items: Iterable[object], *, only: bool) -> None:
+    def save(self, items: Iterable[object], *, only: bool) -> None:
         self._hashes = {*map(self._keyed, items), *(() if only else self._hashes)}
         for file in self._files:
             if self._hashes:
@@ -85,8 +85,8 @@ def make_folder() -> None:
 
 
 @contextmanager
-def alone(purpose: str) -> Iterator[None]:
-    """Among this account's processes."""
+def account_lock(purpose: str) -> Iterator[None]:
+    """Keeps this account's other processes out of the block."""
     lock = FileLock(home.data_folder() / f"in-place-{purpose}.lock", mode=0o600)
     try:
         home.data_folder().mkdir(parents=True, exist_ok=True, mode=0o700)

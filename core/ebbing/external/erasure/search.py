@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
+from ebbing.erasure.matcher import MatchReason
 from ebbing.erasure.mentions import Passage, classify
-from ebbing.erasure.reach import MatchReason
 from ebbing.erasure.selector import Selector
 from ebbing.external.eraser import RECORD, THREAD, StoredRow
 from ebbing.external.erasure.packed_values import UNREAD
@@ -24,10 +24,10 @@ _BEFORE_LABEL = r"(?:(?:user|usr|customer|actor|thread|session|chat|memories|mem
 _AFTER_LABEL = r"(?:[:/|#].*|[_-](?:\d.*|[0-9a-f-]{8,}|(?:thread|session|chat|memories|memory).*))?"
 
 
-class Subject:
+class SubjectMatcher:
     def __init__(self, selector: Selector) -> None:
         self.selector = selector
-        self.words = names_in(name.given for name in selector.names)
+        self.words = name_words_in(name.given for name in selector.names)
         self._short = [name for name in selector.names if _SHORT_NUMBER.fullmatch(name.given.strip())]
         addresses = (fold(name.given.strip()) for name in selector.names if "@" in name.given)
         labels = {
@@ -47,7 +47,7 @@ class Subject:
         """Whether this id is theirs, or is made of nothing but parts of their name."""
         if self.is_label(owner) or self.selector.is_mentioned_in(owner):
             return True
-        return bool(parts := names_in([owner])) and parts <= self.words
+        return bool(parts := name_words_in([owner])) and parts <= self.words
 
     def passage(self, row: StoredRow) -> Passage:
         # Counters and keys are full of short numbers.
@@ -67,7 +67,7 @@ def is_machine_made(text: str) -> bool:
     return bool(_MACHINE_MADE.fullmatch(text))
 
 
-def names_in(ids: Iterable[str]) -> set[str]:
+def name_words_in(ids: Iterable[str]) -> set[str]:
     """What prose would call these people: "ana" and "ruiz" for ana.ruiz@example.com."""
     found = (word for given in ids if not is_machine_made(given) for word in words(given.partition("@")[0], query=True))
     return {word for word in found if word.isalpha() and len(word.encode()) > 2} - _NOT_NAMES
@@ -84,7 +84,7 @@ _SHORTEST_REPEAT = 16
 class RowSearch:
     """Its findings are reasons, by group. The likeliest of the possible ones come first."""
 
-    def __init__(self, subject: Subject, rows: Sequence[StoredRow], people: Iterable[str]) -> None:
+    def __init__(self, subject: SubjectMatcher, rows: Sequence[StoredRow], people: Iterable[str]) -> None:
         """`people` are those who own a memory."""
         self._subject, self._rows = subject, rows
         self.certain: dict[Hashable, str] = {}
@@ -93,9 +93,9 @@ class RowSearch:
         owners = {owner for row in rows for owner in (*row.owners, *row.labels)}
         selector = subject.selector
         self._own = {owner for owner in owners if subject.is_label(owner) or selector.is_mentioned_in(owner)}
-        self._others = names_in(owners - self._own)
+        self._others = name_words_in(owners - self._own)
         people = {*people, *(owner for row in rows if row.what == THREAD for owner in row.owners)}
-        self._bystanders = names_in(person for person in people if not subject.may_be(person)) - subject.words
+        self._bystanders = name_words_in(person for person in people if not subject.may_be(person)) - subject.words
 
         found = classify(selector, {place: subject.passage(row) for place, row in enumerate(rows)})
         for row in (rows[place] for place in found.certain):
@@ -131,7 +131,7 @@ class RowSearch:
         for row in self._rows:
             if row.ownerless and row.group not in self.certain:
                 groups[row.group].append(row)
-        names, others = self._subject.words | names_in(self._own), self._others
+        names, others = self._subject.words | name_words_in(self._own), self._others
         for group, rows in groups.items():
             said = {word for row in rows for text in (row.text, *row.strings) for word in words(text)}
             is_deleted, names_another = any(row.deleted for row in rows), bool(said & (others - names))

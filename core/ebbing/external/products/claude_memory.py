@@ -28,7 +28,7 @@ from ebbing.external.eraser import (
     replace_file,
 )
 from ebbing.external.erasure import nearby_files
-from ebbing.external.erasure.packed_values import MAX_BYTES, main_text, said_in
+from ebbing.external.erasure.packed_values import MAX_BYTES, main_text, unpacked_strings
 from ebbing.external.fields import note_entries
 from ebbing.external.fields.note_entries import NoteEntry, NoteEntryKind
 from ebbing.external.product import Product
@@ -281,13 +281,15 @@ def _file_rows(file: Path, name: str, files: Collection[str], near: Sequence[Has
     try:
         text = _text_of(raw)[0]
     except ValueError:
-        strings = said_in(raw)
+        strings = unpacked_strings(raw)
         yield StoredRow(file, name, RECORD, name, main_text(strings), [name, *strings], owners, near=near, shared=True)
         return
     is_note = file.suffix.lower() in _CUTTABLE
     if len(parts := note_entries.split(text)) < 2 or not is_note:
         is_list = not is_note and len(text.split()) > 1
-        yield StoredRow(file, name, RECORD, name, text, [name, *said_in(text)], owners, near=near, shared=is_list)
+        yield StoredRow(
+            file, name, RECORD, name, text, [name, *unpacked_strings(text)], owners, near=near, shared=is_list
+        )
         return
     rows = list(_entry_rows(file, name, text, parts, files))
     body = [row.group for row, part in zip(rows, parts, strict=True) if part.kind not in _TITLES or file.name == INDEX]
@@ -320,7 +322,7 @@ def _entry_rows(
             ENTRY,
             where,
             said,
-            said_in(said),
+            unpacked_strings(said),
             follows=[link for link in links if link in files and link != name] if file.name == INDEX else (),
             within=within,
             near=[rows[-1].group] if goes_on else (),

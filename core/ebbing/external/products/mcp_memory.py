@@ -17,7 +17,7 @@ from ebbing.external.candidate import Candidate
 from ebbing.external.eraser import RECORD, Copy, Eraser, StoredRow, draft_of, parsed, replace_file
 from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.open_processes import refuse_if_any
-from ebbing.external.erasure.packed_values import UNREAD, main_text, said_in
+from ebbing.external.erasure.packed_values import UNREAD, main_text, unpacked_strings
 from ebbing.external.product import Product
 from ebbing.external.source import ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.model.errors import StoreFileError
@@ -121,19 +121,19 @@ class McpMemoryEraser(Eraser):
         for number, line in self._lines():
             value, whole = _value(line), (number, None)
             fields = value if isinstance(value, dict) else {"text": value}
-            said = said_in([item for key, item in fields.items() if key not in _STRUCTURAL])
+            said = unpacked_strings([item for key, item in fields.items() if key not in _STRUCTURAL])
             if fields.get("type") == "entity" and isinstance(fields.get("observations"), list):
                 name = str(fields.get("name"))
                 yield StoredRow(whole, whole, "entity", name, name, said, [name])
                 for place, item in enumerate(fields["observations"]):
                     text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
-                    strings = [*said, *said_in(item)]
+                    strings = [*said, *unpacked_strings(item)]
                     yield StoredRow((number, place), (name, text), RECORD, name, text, strings, [name], within=[whole])
             elif fields.get("type") == "relation":
                 parts = tuple(str(fields.get(name)) for name in _RELATION)
                 yield StoredRow(whole, parts, RECORD, "relations", " ".join(parts), said, [parts[0], parts[2]])
             elif line.strip():
-                strings = said_in(value)
+                strings = unpacked_strings(value)
                 yield StoredRow(whole, whole, "unreadable line", self._file.name, main_text(strings), strings)
 
     @contextmanager

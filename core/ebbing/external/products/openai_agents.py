@@ -9,7 +9,7 @@ from typing import Any
 from ebbing.external.candidate import Candidate
 from ebbing.external.eraser import RECORD, Copy, StoredRow, decoded, parsed
 from ebbing.external.erasure import nearby_files
-from ebbing.external.erasure.packed_values import main_text, said_in
+from ebbing.external.erasure.packed_values import main_text, unpacked_strings
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.values import names_in, object_of, parsed_json, rest_of
 from ebbing.external.product import Product
@@ -178,7 +178,7 @@ class OpenAIAgentsEraser(SqliteEraser):
             elif "call_id" in fields and "role" not in fields:
                 group, what = (table, session, str(fields["call_id"])), "tool call"
             following[session] = group
-            strings = [text for text in said_in(fields, ignoring=_STRUCTURAL) if text not in fields]
+            strings = [text for text in unpacked_strings(fields, ignoring=_STRUCTURAL) if text not in fields]
             key, where = Rowid(self._database, table, rowid), f"{table}, {session}, item {number}"
             yield StoredRow(key, group, what, where, main_text(strings), strings, [session], thread=session)
 

@@ -36,7 +36,7 @@ def opened_copy(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def glanced_at(path: Path) -> Iterator[sqlite3.Connection]:
+def opened_briefly(path: Path) -> Iterator[sqlite3.Connection]:
     """For short questions. A file without a log beside it is whole, and need not be copied."""
     real = path.resolve()
     if any(Path(f"{real}{suffix}").exists() for suffix in _SIDE_FILES):
@@ -51,7 +51,7 @@ def glanced_at(path: Path) -> Iterator[sqlite3.Connection]:
 
 def check_intact(path: Path, *tables: str) -> None:
     """Damage is found now, not after a store has been made and part of the rows are in it."""
-    with glanced_at(path) as connection:
+    with opened_briefly(path) as connection:
         for table in tables:
             if connection.execute(f"PRAGMA quick_check({quoted(table)})").fetchone() != (b"ok",):
                 raise StoreFileError(f"{path} is damaged. Restore it from a copy.")

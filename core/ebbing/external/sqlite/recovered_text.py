@@ -33,19 +33,19 @@ _EDGE = re.compile(r".{2,100}?(?:[^\W_]{2}(?= )|(?=[\u0e00-\ud7af]{2}))|.{0,4}[!
 _LONGEST_PADDING = 3
 
 
-class Carved(NamedTuple):
+class CarvedText(NamedTuple):
     text: str
     core: str  # the part of it that cannot be a neighbour's bytes
     whole: bool  # its start and end are known
 
 
-def carve(data: bytes) -> Iterator[Carved]:
+def carve(data: bytes) -> Iterator[CarvedText]:
     for found in _PICKLED_TEXT.finditer(data):
         size = int.from_bytes(found[1] or found[2], "little")
         end = found.end() + size
         if data[end : end + 1] == b"\x94" and READABLE.fullmatch(data, found.end(), end):
             text = data[found.end() : end].decode(errors="ignore")
-            yield Carved(text, text, whole=True)
+            yield CarvedText(text, text, whole=True)
     for run in READABLE.finditer(_without_lemmas(data)):
         if len(run[0]) > WORD_BYTES:
             yield from _in_run(run[0].decode(errors="ignore"))
@@ -69,7 +69,7 @@ def _without_lemmas(data: bytes) -> bytes:
     return data
 
 
-def _in_run(run: str) -> Iterator[Carved]:
+def _in_run(run: str) -> Iterator[CarvedText]:
     if _SCHEMA.search(run):
         return
     key = _JSON_KEY.search(run)
@@ -84,13 +84,13 @@ def _in_run(run: str) -> Iterator[Carved]:
         if found[3] != '"':
             yield from _loose(text, starts_here=True)
         elif re.fullmatch(_KEYS, found[1] or "") or _is_prose(text):
-            yield Carved(text, text, whole=True)
+            yield CarvedText(text, text, whole=True)
 
 
-def _loose(text: str, *, starts_here: bool) -> Iterator[Carved]:
+def _loose(text: str, *, starts_here: bool) -> Iterator[CarvedText]:
     if len(text) > WORD_BYTES and _is_prose(text):
         core = text[0 if starts_here else _edge(text) : len(text) - _edge(text[::-1])]
-        yield Carved(text, core, whole=False)
+        yield CarvedText(text, core, whole=False)
 
 
 def _edge(text: str) -> int:

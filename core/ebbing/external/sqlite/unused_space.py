@@ -10,10 +10,10 @@ from pathlib import Path
 from ebbing.erasure.byte_search import WORD_BYTES, occurring
 from ebbing.external.source import Leftover, LeftoverKind, Leftovers
 from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in
-from ebbing.external.sqlite.recovered_text import READABLE, Carved, carve, unescaped
+from ebbing.external.sqlite.recovered_text import READABLE, CarvedText, carve, unescaped
 from ebbing.model.errors import StoreFileError
 from ebbing.storage.sqlite import header
-from ebbing.storage.sqlite.pages import Pages, blocks, free_blocks, gap, is_of_a_tree
+from ebbing.storage.sqlite.pages import Pages, blocks, free_blocks, gap, is_btree_page
 from ebbing.storage.sqlite.raw_file import RawFile
 
 _CHARACTERS_A_PASS = 4_000_000
@@ -27,7 +27,7 @@ def unused_text(path: Path, name: str = "") -> Leftovers:
         connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         present = Path(connection.execute("PRAGMA database_list").fetchone()[2].decode())
         tables = ["sqlite_master", *tables_in(connection)]
-        batch: dict[Carved, str] = {}
+        batch: dict[CarvedText, str] = {}
         size = 0
         try:
             with closing(RawFile(present)) as image:
@@ -44,7 +44,7 @@ def unused_text(path: Path, name: str = "") -> Leftovers:
         yield from _unexplained(batch, connection, tables)
 
 
-def _unexplained(batch: dict[Carved, str], connection: sqlite3.Connection, tables: list[str]) -> Leftovers:
+def _unexplained(batch: dict[CarvedText, str], connection: sqlite3.Connection, tables: list[str]) -> Leftovers:
     held = occurring([found.core.encode() for found in batch], _row_texts(connection, tables))
     gone = list(compress(batch, (not flag for flag in held)))
     # One text is often there several times over, whole and in pieces.
@@ -75,7 +75,7 @@ def _unused_part(pages: Pages, number: int, page: bytes) -> bytes:
     if number in pages.free or not number or page != pages.page(number):
         return page
     start = header.HEADER_BYTES if number == 1 else 0
-    spans = (gap(page, start), *free_blocks(page, start)) if is_of_a_tree(page, start) else ()
+    spans = (gap(page, start), *free_blocks(page, start)) if is_btree_page(page, start) else ()
     return b"\0".join(page[first:end] for first, end in spans)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ebbing.external.candidate import Candidate, Records
 from ebbing.external.fields.values import json_or_text
-from ebbing.external.sqlite.reader import glanced_at, opened_copy, query, table_rows
+from ebbing.external.sqlite.reader import opened_briefly, opened_copy, query, table_rows
 from ebbing.external.tables.json_table import flattened
 from ebbing.external.tables.table import SAMPLE_ROWS, FileTable, Record, sample_of
 
@@ -16,7 +16,7 @@ _JSON_COLUMNS = ("metadata", "meta", "payload", "attributes", "properties")
 
 def tables_in(candidate: Candidate) -> list[FileTable]:
     found = []
-    with glanced_at(candidate.path) as connection:
+    with opened_briefly(candidate.path) as connection:
         virtual = "SELECT name || '_' FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
         indexes = tuple(prefix for (prefix,) in query(connection, virtual))
         for table, columns in candidate.tables.items():

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from ebbing.engine.engine import Engine
-from ebbing.erasure.identities import known_as
+from ebbing.erasure.identities import with_identities
 from ebbing.erasure.selector import Choices, Selector, checked_names
 from ebbing.external.eraser import ENTRY, THREAD
 from ebbing.external.erasure import pipeline
@@ -50,7 +50,7 @@ def build_draft(engine: Engine, selector: Selector, request: Request | None = No
                 known += known_people(tx)
         with engine.browse() as tx:
             organisation = organisation_of(tx)
-            aim = replace(known_as(tx, selector), choices=Choices())
+            aim = replace(with_identities(tx, selector), choices=Choices())
         for each in engines:
             with each.browse() as tx:
                 gatherer = ItemCollector(tx, aim, each.path.name, known, masked)
@@ -93,7 +93,7 @@ def _of_product(
     source: ExternalSource, selector: Selector, known: list[str], masked: tuple[str, ...], cautions: list[str]
 ) -> Iterator[ReportItem]:
     name = short_name(source)
-    if pipeline.why_not(source):  # only what it lists as memories can be read
+    if pipeline.why_not_erasable(source):  # only what it lists as memories can be read
         with closing(ExternalStore(source)) as visit, visit.engine.browse() as tx:
             cautions += [f"{name}: some rows could not be read, and were not searched."] * bool(
                 visit.copied.skipped.count

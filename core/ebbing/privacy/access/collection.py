@@ -10,11 +10,11 @@ from typing import Any
 from ebbing.engine.descriptions import describe
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.identities import known_as
-from ebbing.erasure.mentions import Clue
+from ebbing.erasure.identities import with_identities
+from ebbing.erasure.known_copies import recipients
+from ebbing.erasure.matcher import MatchReason
+from ebbing.erasure.name_variants import Clue
 from ebbing.erasure.planner import plan_erasure
-from ebbing.erasure.reach import MatchReason
-from ebbing.erasure.recipients import recipients
 from ebbing.erasure.selector import Choices, Selector
 from ebbing.erasure.store_search import passage_of
 from ebbing.model.display import counted, listed, one_line
@@ -118,7 +118,7 @@ class ItemCollector:
         self, tx: ReadTransaction, selector: Selector, store: str, known: Iterable[str], masked: Iterable[str]
     ) -> None:
         self._tx = tx
-        self._selector = known_as(tx, replace(selector, choices=Choices(take_rest=True)))
+        self._selector = with_identities(tx, replace(selector, choices=Choices(take_rest=True)))
         self._plan = plan_erasure(tx, self._selector)
         self._maker = ItemMaker(store, ThirdParties(self._selector.person, known, masked))
         self._ids = {number: self._plan.ids[number] for number in sorted({*self._plan.erased, *self._plan.held})}

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from anyascii import anyascii
 
-from ebbing.erasure.known_people import KnownPeople, directory_words, others_contacts
+from ebbing.erasure.other_people import KnownPeople, directory_words, others_contacts
 from ebbing.model.name_words import LETTERS, gender_of, is_given_name, starts_sentence, word_list
 from ebbing.model.names import Name, Span, name_of
 from ebbing.model.person import ADDRESS, PERSONAL_ID, PHONE, Person, identifiers_in, is_identifier
 from ebbing.model.words import fold, is_unspaced, words
-from ebbing.privacy.people.name_detection import spot
+from ebbing.privacy.people.name_detection import detect_people
 from ebbing_resources import read_text
 
 _OWN = "\0"  # stands in for each character of the requester's names
@@ -241,7 +241,7 @@ def _is_small_name(text: str, word: re.Match[str]) -> bool:
 
 def _goes_on_about_someone(text: str, start: int) -> bool:
     rest = match[0] if (match := _REST_OF_SENTENCE.match(text, start)) else ""
-    return not _list("personal").isdisjoint(words(rest)) or bool(spot(rest)[1])
+    return not _list("personal").isdisjoint(words(rest)) or bool(detect_people(rest)[1])
 
 
 def _spans_of(name: Name, text: str) -> list[Span]:

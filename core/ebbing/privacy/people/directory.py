@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.identities import ChangeKind, Identities, IdentityChange, is_identifier, key_of
+from ebbing.erasure.identities import ChangeKind, Identities, IdentityChange, is_unique_to_one, key_of
 from ebbing.erasure.selector import Selector, SelectorKind
 from ebbing.model.display import memories_counted
 from ebbing.model.holds import HoldOrder
@@ -182,7 +182,7 @@ class _PeopleBuilder:
         gained, lost = defaultdict[str, set[int]](set), defaultdict[str, set[int]](set)
         for change in self._known.namesakes:
             chosen = set(self._tx.tables.memories.numbers_of(change.memory_ids).values())
-            identifiers = (key for key, name in self._known.names_of(change.other).items() if is_identifier(name))
+            identifiers = (key for key, name in self._known.names_of(change.other).items() if is_unique_to_one(name))
             theirs = self._numbers(self._known.names_of(change.names[0])) - self._numbers(identifiers)
             gained[key_of(change.names[0])] |= chosen
             lost[key_of(change.other)] |= chosen | theirs
@@ -194,7 +194,7 @@ class _PeopleBuilder:
     def _precedence(self, key: str) -> tuple[bool, bool, int, str]:
         """A full name before a single word, and that before an address, a number or an id."""
         name = self._index.spellings[key]
-        return is_identifier(name), " " not in name, -len(self._index.numbers.get(key, ())), key
+        return is_unique_to_one(name), " " not in name, -len(self._index.numbers.get(key, ())), key
 
     def _name(self, key: str) -> str:
         return self._by_key[key].name if key in self._by_key else ""

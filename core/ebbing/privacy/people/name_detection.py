@@ -7,7 +7,7 @@ from functools import cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from ebbing.erasure.known_people import directory_lists, directory_words, short_forms
+from ebbing.erasure.other_people import directory_lists, directory_words, short_forms
 from ebbing.model.name_words import word_list
 from ebbing.model.words import fold, words
 from ebbing.policy.screening import Category, find_sensitive
@@ -41,7 +41,7 @@ class NameSource(StrEnum):
     PHONE = "phone number"
 
 
-class Spotted(NamedTuple):
+class DetectedName(NamedTuple):
     start: int
     end: int
     name: str
@@ -72,16 +72,16 @@ def special_categories() -> list[str]:
     return list(directory_lists()["special"])
 
 
-def spot(text: str) -> tuple[list[Spotted], set[str]]:
+def detect_people(text: str) -> tuple[list[DetectedName], set[str]]:
     """The people in the order of the text, and what is sensitive in it."""
     found, sensitive = list(_full_names(text)), _special_in(text)
     for category, start, end, doubtful, _ in find_sensitive(text, _SCREENED):
         value = text[start:end]
         if category is Category.PHONE:
-            found.append(Spotted(start, end, value, NameSource.PHONE))
+            found.append(DetectedName(start, end, value, NameSource.PHONE))
         elif category is Category.EMAIL:
             if re.fullmatch(r"\S+@\S+", value) and value.partition("@")[0].lower() not in directory_words("mailboxes"):
-                found.append(Spotted(start, end, value, NameSource.ADDRESS))
+                found.append(DetectedName(start, end, value, NameSource.ADDRESS))
         elif not doubtful:
             sensitive.add(GATE_FINDINGS[category])
     return sorted(found), sensitive
@@ -98,14 +98,14 @@ def _special_in(text: str) -> set[str]:
     }
 
 
-def _full_names(text: str) -> Iterator[Spotted]:
+def _full_names(text: str) -> Iterator[DetectedName]:
     """Capitalised words that start with a given name, or stand beside a word such as "Dr", "customer" or "asked"."""
     lists = _lists()
     for run in lists.run.finditer(text):
         parts = (part for part in _PART.finditer(text, *run.span()) if len(part[0].rstrip(".")) > 1)
         for is_other, group in groupby(parts, lambda part: fold(part[0]) in lists.leading):
             if not is_other and len(name := _name_among(text, list(group))) > 1:
-                yield Spotted(name[0].start(), name[-1].end(), " ".join(part[0] for part in name), NameSource.TEXT)
+                yield DetectedName(name[0].start(), name[-1].end(), " ".join(part[0] for part in name), NameSource.TEXT)
 
 
 def _name_among(text: str, parts: list[re.Match[str]]) -> list[re.Match[str]]:

@@ -11,7 +11,7 @@ from ebbing.model.names import key_size, keys_in, name_of
 from ebbing.model.progress import Progress
 from ebbing.model.records import Head
 from ebbing.model.words import field_strings, words
-from ebbing.privacy.people.name_detection import GATE_FINDINGS, NameSource, Spotted, spot
+from ebbing.privacy.people.name_detection import GATE_FINDINGS, DetectedName, NameSource, detect_people
 from ebbing.storage.batches import batches
 
 Pair = tuple[str, str]
@@ -78,7 +78,7 @@ class NameIndex:
             spotted[number].add((self._add_name(tag), NameSource.TAG))
             tagged[number].append(tag)
         for number, text, flags in _texts(tx, batch):
-            found, subjects = spot(text)
+            found, subjects = detect_people(text)
             if found:
                 spotted[number].update((self._add_name(each.name), each.source) for each in found)
                 if pairs := [(self._add_name(a), self._add_name(b)) for a, b in _pairs(found, tagged.get(number, []))]:
@@ -124,7 +124,7 @@ def _texts(tx: ReadTransaction, batch: list[int]) -> Iterator[tuple[int, str, st
         yield number, "\n".join([text, *field_strings(fields)]) if fields else text, flags
 
 
-def _pairs(found: list[Spotted], tags: list[str]) -> Iterator[Pair]:
+def _pairs(found: list[DetectedName], tags: list[str]) -> Iterator[Pair]:
     """Each address or number with the name just before it, or with the tag of a memory that names nobody else."""
     owner = tags[0] if len(tags) == 1 and all(each.source is not NameSource.TEXT for each in found) else ""
     end = found[0].start

@@ -14,7 +14,7 @@ for _kind in (_INDEX_BRANCH, _INDEX_LEAF, _TABLE_LEAF):
     _HEADER_BYTES[_kind] = TREE_HEADER_BYTES[_kind]
 
 
-class Overflow:
+class OverflowChains:
     def __init__(self, page_size: int) -> None:
         self._size = page_size
         self._most_in_an_index = (page_size - 12) * 64 // 255 - 23

@@ -34,7 +34,7 @@ class Pages:
         return self._file.read((number - 1) * self.size, self.size)
 
 
-def is_of_a_tree(page: bytes, start: int = 0) -> bool:
+def is_btree_page(page: bytes, start: int = 0) -> bool:
     """Otherwise it is free, or holds the rest of a long value. `start` is past the file's header on the first page."""
     return page[start] in TREE_HEADER_BYTES
 

@@ -7,8 +7,8 @@ that. SQLite never reads a gap, so zeros can go straight into it, and a crash ha
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ebbing.storage.sqlite.overflow import Overflow
-from ebbing.storage.sqlite.pages import Pages, Span, free_blocks, gap, gap_is_unused, is_of_a_tree
+from ebbing.storage.sqlite.overflow import OverflowChains
+from ebbing.storage.sqlite.pages import Pages, Span, free_blocks, gap, gap_is_unused, is_btree_page
 from ebbing.storage.sqlite.raw_file import RawFile
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _PAGES_A_READ = 256
 _MOST_PAGES = 2**25
 
 
-class _NeedsRewritingError(Exception):
+class _UnusualLayoutError(Exception):
     """The file is not as Ebbing's own writes leave it."""
 
 
@@ -31,7 +31,7 @@ def zero_unused_space(database: "SqliteDatabase", wait_for_readers: float) -> in
         try:
             spans = list(_leftovers(database.raw))
             database.raw.zero(spans)
-        except (_NeedsRewritingError, OSError):
+        except (_UnusualLayoutError, OSError):
             return None
         return len(spans)
 
@@ -39,7 +39,7 @@ def zero_unused_space(database: "SqliteDatabase", wait_for_readers: float) -> in
 def _leftovers(file: RawFile) -> Iterator[Span]:
     pages = Pages(file)
     _require_plain_layout(file, pages)
-    size, overflow = pages.size, Overflow(pages.size)
+    size, overflow = pages.size, OverflowChains(pages.size)
     for offset in range(size, file.size(), _PAGES_A_READ * size):  # the first page holds only the schema
         chunk = file.read(offset, _PAGES_A_READ * size)
         overflow.note_values(chunk)
@@ -47,7 +47,7 @@ def _leftovers(file: RawFile) -> Iterator[Span]:
     _require(overflow.holds_only_values())
 
 
-def _leftovers_in(chunk: bytes, offset: int, pages: Pages, overflow: Overflow) -> Iterator[Span]:
+def _leftovers_in(chunk: bytes, offset: int, pages: Pages, overflow: OverflowChains) -> Iterator[Span]:
     size, zeros = pages.size, bytes(pages.size)
     for at in range(0, len(chunk), size):
         number, page = (offset + at) // size + 1, chunk[at : at + size]
@@ -56,7 +56,7 @@ def _leftovers_in(chunk: bytes, offset: int, pages: Pages, overflow: Overflow) -
         elif number in pages.free:
             _require(page == zeros)  # or another program has deleted without `secure_delete`
             continue
-        elif is_of_a_tree(page):
+        elif is_btree_page(page):
             for start, end in free_blocks(page):
                 _require(zeros.startswith(page[start:end]))
             start, end = gap(page)
@@ -77,4 +77,4 @@ def _require_plain_layout(file: RawFile, pages: Pages) -> None:
 
 def _require(holds: bool) -> None:
     if not holds:
-        raise _NeedsRewritingError
+        raise _UnusualLayoutError

@@ -16,7 +16,7 @@ import pytest
 from cryptography.fernet import Fernet
 
 from ebbing.external.erasure import packed_values
-from ebbing.external.erasure.packed_values import UNREAD, said_in
+from ebbing.external.erasure.packed_values import UNREAD, unpacked_strings
 from support.files import sql
 from support.in_place import MIRA, copy_of, erase, failed, faults, preview, put, words_left
 
@@ -97,13 +97,15 @@ def test_a_pickle_is_not_run(tmp_path):
         def __reduce__(self):
             return open, (str(tmp_path / "touched"), "w")
 
-    assert NOTE in said_in(pickle.dumps([Touching(), NOTE]))
+    assert NOTE in unpacked_strings(pickle.dumps([Touching(), NOTE]))
     assert not (tmp_path / "touched").exists()
 
 
 def test_what_unpacks_past_the_limit_counts_as_unread(monkeypatch):
     monkeypatch.setattr(packed_values, "MAX_BYTES", 10_000)
-    assert said_in(gzip.compress(b"a b " * 5_000)) == said_in(zlib.compress(b"a b " * 5_000)) == [UNREAD]
+    assert (
+        unpacked_strings(gzip.compress(b"a b " * 5_000)) == unpacked_strings(zlib.compress(b"a b " * 5_000)) == [UNREAD]
+    )
 
 
 def test_damaged_values_never_raise():
@@ -111,7 +113,7 @@ def test_damaged_values_never_raise():
     for value in [*PACKED.values()] * 150:
         damaged = bytearray(value[: chance.randrange(1, len(value) + 1)])
         damaged[chance.randrange(len(damaged))] = chance.randrange(256)
-        assert all(isinstance(text, str) for text in said_in(bytes(damaged)))
+        assert all(isinstance(text, str) for text in unpacked_strings(bytes(damaged)))
 
 
 def test_a_backup_beside_the_store_is_named_without_naming_her(store):

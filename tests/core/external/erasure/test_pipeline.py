@@ -39,7 +39,7 @@ def test_nothing_of_the_subject_is_left_not_even_what_the_product_had_deleted(na
     assert words_left(store.folder, *HER_WORDS) == []
     assert texts(detect(store.path)) == store.others
     assert is_genuine(receipt, receipts.account_key().public_key())
-    assert receipts.kept_receipts(detect(store.path)) == [receipt]
+    assert receipts.saved_receipts(detect(store.path)) == [receipt]
     assert words_left(home, *HER_WORDS) == []
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ebbing.erasure.receipt import ProofCheck
 from ebbing.external.eraser import RECORD, Copy, StoredRow, decoded, files_under, parsed
 from ebbing.external.erasure import nearby_files
-from ebbing.external.erasure.packed_values import said_in
+from ebbing.external.erasure.packed_values import unpacked_strings
 from ebbing.external.fields.headings import described
 from ebbing.external.products.chroma.index import COLLECTION, FILLER, IS_LIVE, applied_up_to, clean, folders
 from ebbing.external.products.chroma.library import DOCUMENT, ChromaLibrary
@@ -158,6 +158,9 @@ def _log(connection: sqlite3.Connection) -> Iterator[StoredRow]:
 
 
 def _row(key: object, group: Hashable, what: str, where: str, metadata: dict[str, Any], more: list[str]) -> StoredRow:
-    text, strings = decoded(metadata.get(DOCUMENT, metadata.get("data"))), [*said_in(list(metadata.values())), *more]
+    text, strings = (
+        decoded(metadata.get(DOCUMENT, metadata.get("data"))),
+        [*unpacked_strings(list(metadata.values())), *more],
+    )
     thread = next((decoded(metadata[name]) for name in _THREAD_KEYS if name in metadata), "")
     return StoredRow(key, group, what, where, text, strings, described(metadata).get("owners", ()), thread=thread)

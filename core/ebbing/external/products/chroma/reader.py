@@ -22,7 +22,15 @@ from ebbing.external.products.chroma.library import DOCUMENT, FILE_NAME
 from ebbing.external.products.mem0 import payload
 from ebbing.external.products.mem0.history import NO_HISTORY, history_of, leftovers, with_earlier
 from ebbing.external.source import ExternalMemory, ExternalSource, Leftover, LeftoverKind, Leftovers, Rows, read_row
-from ebbing.external.sqlite.reader import bounded, check_intact, glanced_at, opened_copy, query, table_rows, tables_in
+from ebbing.external.sqlite.reader import (
+    bounded,
+    check_intact,
+    opened_briefly,
+    opened_copy,
+    query,
+    table_rows,
+    tables_in,
+)
 from ebbing.external.sqlite.unused_space import unused_text
 from ebbing.model.errors import InvalidInputError
 
@@ -60,7 +68,7 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
         return None
     file = candidate.path
     check_intact(file, "embeddings", "embedding_metadata")
-    with glanced_at(file) as connection:
+    with opened_briefly(file) as connection:
         of_mem0 = [identifier for (identifier,) in query(connection, _OF_MEM0)]
     history = history_of(file.parent, of_mem0) if of_mem0 else None
     # Chroma opens no file of another name, so the folder of one is not a store.

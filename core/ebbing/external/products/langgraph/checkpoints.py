@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from ebbing.external.eraser import THREAD, StoredRow, decoded, parsed
-from ebbing.external.erasure.packed_values import UNREAD, from_msgpack, said_in
+from ebbing.external.erasure.packed_values import UNREAD, from_msgpack, unpacked_strings
 from ebbing.model.errors import EbbingError
 
 _USER_KEY = re.compile(r"(?:langgraph_auth_)?(?:user|customer|actor|owner)(?:_?(?:id|name|email))?", re.IGNORECASE)
@@ -34,7 +34,7 @@ def thread_rows(place: str, stored: Iterable[tuple[Any, ...]]) -> Iterator[Store
         users: dict[str, set[str]] = {}
         for _, channel, kind, raw in parts:
             value = _value(decoded(kind), raw)
-            strings.update(dict.fromkeys(map(decoded, said_in(value, ignoring=_BOOKKEEPING))))
+            strings.update(dict.fromkeys(map(decoded, unpacked_strings(value, ignoring=_BOOKKEEPING))))
             for setting, user in _users({decoded(channel): value}):
                 users.setdefault(setting, set()).add(user)
         key, where = Thread(place, thread_id), f"{place}, thread {thread_id}".removeprefix(", ")

@@ -14,7 +14,7 @@ from typing import Any
 from ebbing.external.candidate import Candidate
 from ebbing.external.eraser import RECORD, Copy, StoredRow, decoded, parsed
 from ebbing.external.erasure import nearby_files
-from ebbing.external.erasure.packed_values import main_text, said_in
+from ebbing.external.erasure.packed_values import main_text, unpacked_strings
 from ebbing.external.fields.dates_and_numbers import fraction_or_none, time_or_none
 from ebbing.external.fields.headings import described, owners_of
 from ebbing.external.fields.values import parsed_json, time_of
@@ -258,7 +258,7 @@ class LangGraphEraser(SqliteEraser):
 
 def item_row(handle: object, group: Hashable, prefix: str, key: str, value: object, what: str = RECORD) -> StoredRow:
     """Any label of the namespace may be the person."""
-    strings = said_in(value)
+    strings = unpacked_strings(value)
     where, labels = f"{prefix}/{key}", prefix.split(".")
     said = main_text(strings), [prefix, key, *strings]
     return StoredRow(handle, group, what, where, *said, owners_of(labels), labels=labels, thread=prefix)

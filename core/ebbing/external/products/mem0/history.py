@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from ebbing.external.candidate import Candidate
 from ebbing.external.eraser import RECORD, Copy, StoredRow, decoded
 from ebbing.external.erasure import nearby_files
-from ebbing.external.erasure.packed_values import said_in
+from ebbing.external.erasure.packed_values import unpacked_strings
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.values import rest_of
 from ebbing.external.products.mem0.payload import OWNER_KEYS, item_of
@@ -23,7 +23,7 @@ from ebbing.external.sqlite.eraser import Rowid, SqliteEraser
 from ebbing.external.sqlite.reader import (
     bounded,
     columns_of,
-    glanced_at,
+    opened_briefly,
     opened_copy,
     query,
     quoted,
@@ -98,7 +98,7 @@ def _is_history_file(path: Path) -> bool:
 
 
 def knows_any(path: Path, identifiers: list[str]) -> bool:
-    with glanced_at(path) as connection:
+    with opened_briefly(path) as connection:
         statement = f"SELECT 1 FROM history WHERE memory_id IN ({', '.join('?' * len(identifiers))}) LIMIT 1"
         return connection.execute(statement, identifiers).fetchone() is not None
 
@@ -139,7 +139,7 @@ def _with_events(item: AdapterItem, events: list[Event]) -> AdapterItem:
 
 
 def raw_messages(path: Path) -> Rows:
-    with glanced_at(path) as connection:
+    with opened_briefly(path) as connection:
         count = "SELECT count(*) FROM messages"
         if "messages" in tables_in(connection) and (n := connection.execute(count).fetchone()[0]):
             yield Skipped(f"{path.name}, messages", f"Not memories: {counted(n, 'raw message')} kept for extraction.")
@@ -190,7 +190,7 @@ def payload_row(key: object, point_id: str, payload: object, live: Collection[Ha
     """A memory, or an entity that mem0 extracted from some."""
     fields = payload if isinstance(payload, dict) else {"data": payload}
     text = decoded(fields.get("data"))
-    strings = said_in([value for name, value in fields.items() if name not in _STRUCTURAL])
+    strings = unpacked_strings([value for name, value in fields.items() if name not in _STRUCTURAL])
     labels = [str(fields[name]) for name in _LABEL_KEYS if fields.get(name) is not None]
     owners = [str(fields[name]) for name in _PERSON_KEYS if fields.get(name) is not None]
     if isinstance(linked := fields.get("linked_memory_ids"), list) and "entity_type" in fields:
@@ -210,7 +210,13 @@ def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool =
         for rowid, *values in connection.execute(statement):
             number, memory_id, old, new, event, actor_id = map(decoded, values)
             key, group = Rowid(file, "history", rowid), memory_group(memory_id)
-            facts = ("history", f"history {number}", new or old, said_in(values[2:4]), [actor_id] if actor_id else [])
+            facts = (
+                "history",
+                f"history {number}",
+                new or old,
+                unpacked_strings(values[2:4]),
+                [actor_id] if actor_id else [],
+            )
             if group in live and stands_alone:
                 yield StoredRow(key, group, *facts)
             elif group in live:
@@ -224,7 +230,7 @@ def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool =
                 key = Rowid(file, "messages", rowid)
                 filed = {name: unquote(value) for name, _, value in (part.partition("=") for part in scope.split("&"))}
                 owners, labels = [filed[name] for name in _PERSON_KEYS if name in filed], list(filed.values())
-                facts = ("message", f"message {number}", content, said_in(values[2:]), owners)
+                facts = ("message", f"message {number}", content, unpacked_strings(values[2:]), owners)
                 yield StoredRow(key, key, *facts, labels=labels, thread=scope)
 
 

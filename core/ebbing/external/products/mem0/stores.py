@@ -22,7 +22,7 @@ from ebbing.external.candidate import Candidate
 from ebbing.external.eraser import RECORD, Copy, StoredRow, parsed
 from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.open_processes import locked
-from ebbing.external.erasure.packed_values import main_text, said_in
+from ebbing.external.erasure.packed_values import main_text, unpacked_strings
 from ebbing.external.fields.values import MAX_VALUE_BYTES, rest_of
 from ebbing.external.postgres.tables import Connection, ProductTable, ServerKey, Tables, bounded_text, paged
 from ebbing.external.product import Product
@@ -49,7 +49,7 @@ from ebbing.external.products.mem0.history import (
 from ebbing.external.products.mem0.payload import ENTITY, memory_of
 from ebbing.external.source import ExternalMemory, ExternalSource, Leftovers, Rows, read_row
 from ebbing.external.sqlite.eraser import Rowid
-from ebbing.external.sqlite.reader import bounded, check_intact, glanced_at, opened_copy, query
+from ebbing.external.sqlite.reader import bounded, check_intact, opened_briefly, opened_copy, query
 from ebbing.external.sqlite.unused_space import unused_text
 from ebbing.model.checks import check_nesting
 from ebbing.model.display import counted
@@ -133,7 +133,7 @@ def _belong_together(qdrant: Path, history: Path) -> bool:
     identifiers = []
     for name, file in _collections_in(qdrant).items():
         if not name.endswith(tuple(_NOT_MEMORIES)):
-            with glanced_at(file) as connection:
+            with opened_briefly(file) as connection:
                 newest = f"SELECT {bounded('point')} FROM points ORDER BY rowid DESC LIMIT {_IDS_COMPARED}"
                 for (data,) in connection.execute(newest):
                     with suppress(InvalidInputError):
@@ -297,7 +297,7 @@ def _point_row(key: Rowid, data: object, live: set[Hashable]) -> StoredRow:
         return payload_row(key, point_id, rest_of(payload), live)
     except InvalidInputError:
         pass
-    strings = said_in(data)  # a pickle that may not be loaded can still be read
+    strings = unpacked_strings(data)  # a pickle that may not be loaded can still be read
     where = f"{key.database.parent.name}, a point that cannot be loaded"
     return StoredRow(key, key, RECORD, where, main_text(strings), strings)
 

@@ -1,12 +1,49 @@
-"""Who has been given a memory: the agents that recalled it, and the exports that held it (GDPR Article 19)."""
+"""Where else a memory may be: in backups, in exports, and with the agents that recalled it (GDPR Article 19)."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from filelock import FileLock
+
+from ebbing import home
+from ebbing.engine.engine import Engine
 from ebbing.engine.signed_records import EXPORT, bodies
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import memories_counted
+from ebbing.model.errors import StoreFileError
 from ebbing.model.moments import Moment, to_datetime
+
+
+def known_backups(engine: Engine) -> dict[Path, Moment]:
+    """This account's, with their times, oldest first. The list is outside the store, so a restore leaves it."""
+    file = _backup_list(engine)
+    try:
+        listed = json.loads(file.read_bytes())["backups"]
+        return {Path(path): int(made) for path, made in sorted(listed.items(), key=lambda item: item[1])}
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise StoreFileError(
+            f"The list of backups {file} cannot be read ({error}). Delete it to start anew."
+        ) from error
+
+
+def note_backup(engine: Engine, path: Path, made: Moment | None) -> None:
+    """With no time, it is taken off the list."""
+    file = _backup_list(engine)
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with FileLock(file.parent / "backups.lock", mode=0o600):
+            listed = {str(known): at for known, at in {**known_backups(engine), path: made}.items() if at is not None}
+            home.write_privately(file, json.dumps({"version": 1, "backups": listed}))
+    except OSError as error:
+        raise StoreFileError(f"The list of backups {file} cannot be written: {error.strerror}.") from error
+
+
+def _backup_list(engine: Engine) -> Path:
+    return engine.data / "backups" / f"{engine.store_id}.json"
 
 
 @dataclass

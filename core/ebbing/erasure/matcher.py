@@ -1,19 +1,19 @@
-"""Which memories a selector reaches, and why: every status and revision, and whatever derives from them."""
+"""Which memories a selector matches, and why: every status and revision, and whatever derives from them."""
 
 from collections.abc import Collection, Iterable
 from enum import StrEnum
 from functools import cached_property
 
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.mentions import Clue, Mention, ranked
+from ebbing.erasure.mentions import Mention, ranked
+from ebbing.erasure.name_variants import Clue
 from ebbing.erasure.selector import Selector, SelectorKind
 from ebbing.erasure.store_search import StoreSearch, passage_of
-from ebbing.erasure.undecided import Earlier, earlier_erasures, term_key, terms_hashed
+from ebbing.erasure.undecided import EarlierErasures, earlier_erasures, term_key, terms_hashed
 from ebbing.model.enums import Link
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import NEVER
 from ebbing.model.records import Record
-from ebbing.model.words import field_strings, surrounding_strings
 from ebbing.storage.stubs import Stub
 
 
@@ -28,15 +28,6 @@ class MatchReason(StrEnum):
     POSSIBLE = "may be about the subject"
     DERIVED = "derived from one of these"
     RECALLED = "its run recalled one of these"
-
-
-def strings_of(record: Record) -> list[str]:
-    return [
-        record.latest.text,
-        *field_strings(record.latest.fields),
-        *surrounding_strings(record),
-        *record.tally.wordings,
-    ]
 
 
 def why_matched(selector: Selector, record: Record) -> MatchReason | None:
@@ -65,17 +56,15 @@ def _why_by_tags(selector: Selector, tags: Record | Stub) -> MatchReason | None:
     return None
 
 
-class Reach:
-    """Works in ids, so that derivation can be followed through memories that a sweep has reduced to stubs."""
+class MemoryMatcher:
+    """Finds a selector's memories by id, so that derivation can be followed through the stubs that sweeps leave."""
 
     def __init__(self, tx: ReadTransaction, selector: Selector, *, with_possible: bool = True) -> None:
-        self._with_possible = with_possible
-        self._tx = tx
-        self._selector = selector
+        self._tx, self._selector, self._with_possible = tx, selector, with_possible
         self._stub_children = tx.tables.links.swept_children()
-        self.possible: dict[int, Mention] = {}  # the likeliest first, decided or not; `ticked` fills it
+        self.possible: dict[int, Mention] = {}  # the likeliest first, decided or not; `taken_and_offered` fills it
 
-    def direct(self) -> dict[int, MatchReason]:
+    def _direct(self) -> dict[int, MatchReason]:
         selector, tables = self._selector, self._tx.tables
         if not selector.value:
             return {}
@@ -91,7 +80,7 @@ class Reach:
         found.update((record.id, why) for record in records if (why := why_matched(selector, record)))
         return found
 
-    def with_descendants(self, roots: dict[int, MatchReason], known: Collection[int] = ()) -> dict[int, MatchReason]:
+    def _with_descendants(self, roots: dict[int, MatchReason], known: Collection[int] = ()) -> dict[int, MatchReason]:
         """To any depth. What derives only from a memory that the officer spares is not reached."""
         found, frontier = dict(roots), list(roots)
         while frontier := [id_ for id_ in frontier if id_ not in self._selector.choices.spared]:
@@ -103,22 +92,22 @@ class Reach:
             found.update(dict.fromkeys(frontier, MatchReason.DERIVED))
         return found
 
-    def informed_by(self, found: Collection[int]) -> dict[int, MatchReason]:
+    def _informed_by(self, found: Collection[int]) -> dict[int, MatchReason]:
         """What runs wrote after recalling these. It may or may not repeat them."""
         recalled = (id_ for id_ in found if id_ not in self._selector.choices.spared)
         written = self._tx.tables.links.children_of_ids(recalled, Link.RECALLED)
-        return self.with_descendants({id_: MatchReason.RECALLED for id_ in written if id_ not in found}, found)
+        return self._with_descendants({id_: MatchReason.RECALLED for id_ in written if id_ not in found}, found)
 
-    def ticked(self) -> tuple[dict[int, MatchReason], dict[int, MatchReason]]:
+    def taken_and_offered(self) -> tuple[dict[int, MatchReason], dict[int, MatchReason]]:
         """What the selector and the officer's choices take, and what is offered besides."""
-        selector, found = self._selector, self.with_descendants(self.direct())
+        selector, found = self._selector, self._with_descendants(self._direct())
         self.possible = {id_: mention for id_, mention in self._possible().items() if id_ not in found}
         taken = {id_: MatchReason.POSSIBLE for id_ in self.possible if self.takes(id_)}
-        found |= self.with_descendants(taken, found)
-        offered = self.informed_by(found)
+        found |= self._with_descendants(taken, found)
+        offered = self._informed_by(found)
         added = {id_: offered.get(id_, MatchReason.CHOSEN) for id_ in sorted(selector.choices.added)}
         more = {id_: why for id_, why in (offered if selector.with_offered else added).items() if id_ not in found}
-        found |= self.with_descendants(more, found)
+        found |= self._with_descendants(more, found)
         return found, {id_: why for id_, why in offered.items() if id_ not in found and id_ not in self.possible}
 
     def takes(self, id_: int) -> bool | None:
@@ -142,13 +131,13 @@ class Reach:
         return tuple({term_key(term): term for term in reversed(found)}.values())[::-1]
 
     @cached_property
-    def earlier(self) -> Earlier:
-        selector, reading = self._selector, self._tx
+    def earlier(self) -> EarlierErasures:
+        selector, tx = self._selector, self._tx
         if not selector.names or selector.written_by != NEVER:
-            return Earlier()
-        earlier = earlier_erasures(reading, selector.names, selector.person.whole)
+            return EarlierErasures()
+        earlier = earlier_erasures(tx, selector.names, selector.person.whole)
         for ids in (earlier.undecided, earlier.judged, earlier.held) if selector.within else ():
-            outside = {record.id for record in reading.records(ids) if not selector.covers(record.scope)}
+            outside = {record.id for record in tx.records(ids) if not selector.covers(record.scope)}
             if outside and ids is not earlier.judged:  # they are still to be done, so this is no last step
                 earlier.orders.clear()
             ids -= outside
