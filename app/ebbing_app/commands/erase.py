@@ -10,7 +10,7 @@ import click
 from ebbing import Receipt
 from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import InvalidInputError, utf8_only
 from ebbing.model.ids import format_id
 from ebbing.service import erasure, external_erasure
 from ebbing.service import receipts as service
@@ -72,7 +72,8 @@ def erase(
     reviewer = checked_name(reviewer, "The reviewer's name")
     prepare_outputs(receipt_file, pdf)
     if not is_ebbing_store(path):
-        source = locate(path)
+        with utf8_only():
+            source = locate(path)
         if keys_lost:
             raise InvalidInputError("--keys-lost is for Ebbing's own stores only.")
         check_outside(source, receipt_file, pdf)

@@ -66,12 +66,23 @@ class EncodingError(InvalidInputError):
 
     def __init__(self, path: Path, encoding: str, line: int | None = None, lead: str = ":") -> None:
         name = "UTF-8" if encoding.startswith("utf-8") else encoding
-        super().__init__(
-            f"{one_line(str(path))}{lead} {f'Line {line}' if line else 'It'} is not {name} text, so the file is in "
-            "another encoding, binary or damaged. Save it as UTF-8, or name its encoding, as in "
-            "--encoding windows-1252 or --encoding utf-16."
-        )
         self.path = path
+        self.cause = (
+            f"{one_line(str(path))}{lead} {f'Line {line}' if line else 'It'} is not {name} text, so the file is in "
+            "another encoding, binary or damaged."
+        )
+        super().__init__(
+            f"{self.cause} Save it as UTF-8, or name its encoding, as in --encoding windows-1252 or --encoding utf-16."
+        )
+
+
+@contextmanager
+def utf8_only() -> Iterator[None]:
+    """Where no encoding can be named, the error must not advise it."""
+    try:
+        yield
+    except EncodingError as error:
+        raise InvalidInputError(f"{error.cause} Save it as UTF-8.") from None
 
 
 class ClockError(EbbingError):

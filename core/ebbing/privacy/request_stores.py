@@ -16,7 +16,7 @@ from ebbing.external.erasure.plan import ExternalPlan
 from ebbing.external.location import Location, is_ebbing_store, is_url, short_name
 from ebbing.external.source import ExternalSource
 from ebbing.external.store import ExternalStore
-from ebbing.model.errors import InvalidInputError
+from ebbing.model.errors import InvalidInputError, utf8_only
 from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.requests import Request
@@ -50,7 +50,8 @@ def split_locations(locations: Iterable[Location]) -> dict[str, list[str]]:
 
 
 def product_source(location: str) -> ExternalSource:
-    source = locate(location if is_url(location) else Path(location))
+    with utf8_only():
+        source = locate(location if is_url(location) else Path(location))
     if source.table and source.table.ambiguities:
         ambiguities = " ".join(source.table.ambiguities)
         raise InvalidInputError(f"{short_name(source)}: {ambiguities} Import it into a store, and name that instead.")

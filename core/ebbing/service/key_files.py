@@ -11,7 +11,7 @@ from ebbing.engine.ledger_sync import catch_up, note_opening
 from ebbing.external.erasure.receipts import account_key
 from ebbing.keys.files import agent_secrets, read_key_file, save_key_file, with_ledger
 from ebbing.model.enums import Action
-from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError, StoreFileError
+from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError, StoreFileError, utf8_only
 from ebbing.output_files import check_output
 from ebbing.review.store_decisions import require_role, verified_view
 from ebbing.service.keys import KeyStatus, key_status, reviewer_public_key
@@ -92,7 +92,8 @@ def receipt_key(location: Location | None, key_id: str | None) -> tuple[str, boo
 
 def _own_account_key(location: Location | None, key_id: str | None) -> Ed25519PublicKey:
     if location is not None:
-        locate(location)  # a damaged Ebbing store must not be answered with another key
+        with utf8_only():
+            locate(location)  # a damaged Ebbing store must not be answered with another key
     key = account_key().public_key()
     if key_id and key_id.strip().lower() != review_key_id(key):
         raise InvalidInputError("That is not this account's key. Ask whoever signed the receipt for theirs.")

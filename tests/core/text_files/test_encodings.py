@@ -4,6 +4,7 @@ import json
 from datetime import date
 
 import pytest
+from click.testing import CliRunner
 
 from ebbing import EbbingError
 from ebbing.erasure.receipt import read_public_key, read_receipt
@@ -16,6 +17,7 @@ from ebbing.policy.parser import policy_text
 from ebbing.privacy.request_lists import read_requests
 from ebbing.signing.key_file import passphrase_in
 from ebbing.transfer.source_lists import read_sources
+from ebbing_app import cli
 from support.files import SAMPLES
 
 WIDE = ["utf-16", "utf-16-le", "utf-16-be", "utf-32"]
@@ -82,3 +84,12 @@ def test_an_export_in_another_encoding_is_not_read_as_a_plain_table(tmp_path):
     for choices in (None, TableChoices(encoding="utf-16")):
         with pytest.raises(EbbingError, match="Save it as UTF-8"):
             locate(file, choices)
+
+
+@pytest.mark.parametrize(
+    ("command", "has_option"), [(("health",), True), (("erase", "--subject", "Ana", "--yes"), False)]
+)
+def test_only_a_command_that_has_the_option_advises_it(tmp_path, command, has_option):
+    (file := tmp_path / "table.csv").write_text("text\nAna likes tea\n", "utf-16")
+    message = CliRunner().invoke(cli.ebbing, [*command, str(file)]).stderr
+    assert ("Save it as UTF-8" in message, "--encoding" in message) == (True, has_option)
