@@ -42,7 +42,7 @@ class _Commands(click.Group):
         except click.exceptions.Exit:
             raise
         except Exception as error:
-            ctx.exit(_explained(error))
+            ctx.exit(_report_error(error))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, command_index.ENTRIES))
@@ -54,8 +54,8 @@ class _Commands(click.Group):
         return super().shell_complete(ctx, incomplete) or [CompletionItem(incomplete, type="file")]
 
 
-def _explained(error: Exception) -> int:
-    """The exit status of an error that Ebbing raised on purpose, after printing it. Any other is raised again."""
+def _report_error(error: Exception) -> int:
+    """Print an error that Ebbing raised on purpose, and return its exit status. Any other is raised again."""
     from ebbing.model.display import visible
     from ebbing.model.errors import EbbingError, KeysUnavailableError, TamperedError
 
@@ -85,13 +85,13 @@ def ebbing(context: click.Context) -> None:
     """
     if context.invoked_subcommand is None:
         context.invoke(command_index.load("open"))
-    elif not command_index.ENTRIES[context.invoked_subcommand].attended:
-        context.with_resource(_stopping_cleanly())
+    elif not command_index.ENTRIES[context.invoked_subcommand].interactive:
+        context.with_resource(_interrupt_on_sigterm())
         context.with_resource(status_line.watching() if sys.stderr.isatty() else nullcontext())
 
 
 @contextmanager
-def _stopping_cleanly() -> Iterator[None]:
+def _interrupt_on_sigterm() -> Iterator[None]:
     """Being told to terminate unwinds as Ctrl-C does, so that no half-written file or temporary copy stays."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

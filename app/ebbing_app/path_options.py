@@ -35,7 +35,7 @@ class _Location(click.ParamType[Location]):
 
 
 LOCATION = _Location()
-_HOW_TO_CHOOSE = (
+_TABLE_OPTIONS_HINT = (
     "The options are --column ROLE=HEADING, --table NAME, --day-first or --month-first, "
     "and --decimal-comma or --decimal-point."
 )
@@ -86,22 +86,22 @@ def table_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @contextmanager
-def naming_table_options() -> Iterator[None]:
+def _hint_at_table_options() -> Iterator[None]:
     """Add the options that settle it to the error for an ambiguous table."""
     try:
         yield
     except AmbiguousTableError as error:
-        raise InvalidInputError(f"{error} {_HOW_TO_CHOOSE}") from None
+        raise InvalidInputError(f"{error} {_TABLE_OPTIONS_HINT}") from None
 
 
-def located(location: Location, choices: TableChoices | None) -> ExternalSource:
-    with naming_table_options():
+def detect_source(location: Location, choices: TableChoices | None) -> ExternalSource:
+    with _hint_at_table_options():
         return find_source(location, choices)
 
 
 def open_path(location: Location, choices: TableChoices | None, *, quietly: bool = False) -> OpenStore:
     """Open any store to read it. Rows that cannot be read are named on standard error."""
-    with naming_table_options(), progress_bar() as progress:
+    with _hint_at_table_options(), progress_bar() as progress:
         return open_location(location, choices, progress, skipped=None if quietly else partial(say_skipped, error=True))
 
 

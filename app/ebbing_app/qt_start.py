@@ -1,12 +1,14 @@
-"""Starting Qt, or saying what it lacks. Left to itself it aborts the process."""
+"""Starting Qt for the window or a PDF file, or saying what it lacks. Left to itself it aborts the process."""
 
 import importlib
 import os
 import sys
 from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ebbing.model.errors import EbbingError, MissingExtraError
+from ebbing.service.files import check_outputs
 from ebbing.service.setup import switch_off_telemetry
 
 if TYPE_CHECKING:
@@ -81,3 +83,17 @@ def start_qt() -> "QApplication":
     application.setApplicationName("Ebbing")
     application.setDesktopFileName("ebbing")
     return application
+
+
+def prepare_outputs(file: Path | None, pdf: Path | None) -> None:
+    """Check the output files, and start Qt for a PDF, before work that cannot be repeated."""
+    check_outputs(file, pdf)
+    if pdf:
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+        start_qt()
+
+
+def write_pdf(page: str, path: Path, footer: str, *, private: bool = False) -> None:
+    from ebbing_ui.privacy.documents import save_pdf
+
+    save_pdf(page, path, footer, private=private)

@@ -1,18 +1,21 @@
-"""What the commands share: their common options, and printing that users' text cannot take over."""
+"""What the commands share: common options, tables, and printing that users' text cannot take over."""
 
 import errno
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import click
+from rich.cells import cell_len
 
 from ebbing.model.display import one_line, visible
 from ebbing.model.errors import EbbingError
@@ -20,6 +23,12 @@ from ebbing.model.moments import Moment, parse_time, to_moment
 from ebbing.model.progress import Progress
 from ebbing.service.files import account_name
 from ebbing_app.status_line import status_line
+
+_MEASURED_ROWS = 1_000
+_GAP = "  "
+_NARROWEST_WRAP = 30
+_LONGEST_CELL = 2_000
+_ALARMS = {"TAMPERED", "OVERDUE", "problem"}
 
 
 class _File(click.Path):
@@ -125,3 +134,30 @@ def progress_bar() -> Iterator[Progress]:
         yield lambda step, done, total: status_line.show(one_line(step), done, total)
     finally:
         status_line.end_step()
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> int:
+    """Print rows as they come, and return how many. The first set the widths; on a terminal the last column wraps."""
+    cells = ([one_line(str(cell), _LONGEST_CELL) for cell in row] for row in rows)
+    if not (first := list(islice(cells, _MEASURED_ROWS))):
+        return 0
+    widths = [max(map(cell_len, column)) for column in zip(headings, *first, strict=True)][:-1]
+    indent = sum(widths) + len(_GAP) * len(widths)
+    room = shutil.get_terminal_size().columns - indent - 1 if sys.stdout.isatty() else 0
+    styled = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+    def line(row: Sequence[str]) -> str:
+        leading = (
+            (click.style(cell, fg="red") if styled and cell in _ALARMS else cell) + " " * (width - cell_len(cell))
+            for cell, width in zip(row, widths, strict=False)
+        )
+        last = textwrap.wrap(row[-1], room, break_on_hyphens=False) if room >= _NARROWEST_WRAP else row[-1:]
+        return _GAP.join([*leading, f"\n{'':{indent}}".join(last)]).rstrip(" ")
+
+    write(f"{click.style(line(headings), bold=True) if styled else line(headings)}\n")
+    count = 0
+    for row in chain(first, cells):
+        if not write(f"{line(row)}\n"):
+            break
+        count += 1
+    return count

@@ -55,7 +55,7 @@ def write_privately(path: Path, text: str) -> None:
             file.write(text)
             file.flush()
             os.fsync(file.fileno())
-        despite_sharing(lambda: Path(draft).replace(path))
+        retry_if_in_use(lambda: Path(draft).replace(path))
     finally:
         Path(draft).unlink(missing_ok=True)
     sync_folder(path.parent)
@@ -70,7 +70,7 @@ def make_folder_for(file: Path) -> None:
                 sync_folder(above)
 
 
-def despite_sharing(act: Callable[[], _Result]) -> _Result:
+def retry_if_in_use(act: Callable[[], _Result]) -> _Result:
     """Windows refuses to replace or open a file for the instant that another process does the other."""
     for pause in _SHARING_PAUSES:
         with suppress(PermissionError):

@@ -47,7 +47,7 @@ def write_output(path: Path, text: str | bytes, *, private: bool = False) -> Non
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
+def open_replacement(path: Path) -> Iterator[TextIO]:
     """For long files of users' text. Only its owner can read it, and it takes the path's place once it is whole."""
     check_output(path)
     try:

@@ -1,4 +1,4 @@
-from ebbing_app.tables import print_table
+from ebbing_app.terminal import print_table
 
 
 def test_columns_line_up_whatever_the_script(capsys):

@@ -18,7 +18,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from ebbing import Store
-from ebbing_ui.shell.memory_use import collect_on_this_thread
+from ebbing_ui.shell.application import collect_on_this_thread
 from ebbing_ui.shell.screenshots import settle
 from ebbing_ui.shell.window import Window
 from ebbing_ui.state.preferences import Preferences
@@ -66,12 +66,12 @@ def main(count, folder):
         sys.setswitchinterval(0.0002)  # as the program does
         collect_on_this_thread(application)
         window = Window(Preferences(saved=False))
-        desk = window.show_store(open_store(path))
+        page = window.show_store(open_store(path))
         window.show()
-        settle(desk)
-        view = desk.show_view("People")
+        settle(page)
+        view = page.show_view("People")
         timed("First list", lambda: None, lambda: view.listed)
-        settle(desk)
+        settle(page)
         before = len(view.listed)
         print(f"{count:,} memories, {before:,} people")
         agent.remember("Noor Haddad rang")

@@ -96,25 +96,25 @@ def session(window, blocks):
     from ebbing_ui.shell.views import VIEWS
 
     window.resize(*SIZE)
-    yield lambda: window.desk
-    desk = window.desk
-    workspace, early = desk.workspace, None if desk.view.title == "Memories" else watch(desk.view.table)
-    yield lambda: desk.view.title == "Memories" or early.drawn
+    yield lambda: window.page
+    page = window.page
+    workspace, early = page.workspace, None if page.view.title == "Memories" else watch(page.view.table)
+    yield lambda: page.view.title == "Memories" or early.drawn
     if not (early and early.drawn):
-        early = watch(desk.view.table)
+        early = watch(page.view.table)
         yield lambda: early.drawn
     found["Start to first rows"] = since(LAUNCHED)
-    yield lambda: desk.view.title == "Memories" and len(desk.view.table.rows.keys)
+    yield lambda: page.view.title == "Memories" and len(page.view.table.rows.keys)
     found["Start to the whole history, ready to sort and search"] = since(LAUNCHED)
     if EXTENT == "start":
         return
     found["memories"] = len(workspace.view_state.frame.snapshot)
-    table, bar = desk.view.table, desk.top_bar
+    table, bar = page.view.table, page.top_bar
     watcher = watch(table)
 
     def settle():
         for _ in range(2):
-            yield lambda: workspace.tasks.idle and desk.settled
+            yield lambda: workspace.tasks.idle and page.settled
 
     def frames(name, action, values, *, settling=False):
         yield from settle()
@@ -165,18 +165,18 @@ def session(window, blocks):
     blocks.clear()
     for view in VIEWS:
         start = time.time()
-        desk.sidebar.buttons[view.title].click()
-        yield lambda view=view: desk.view.title == view.title
+        page.sidebar.buttons[view.title].click()
+        yield lambda view=view: page.view.title == view.title
         yield from settle()
         if view.title in ("Overview", "Provenance", "What-if"):
             found[f"{view.title}, until all of it is drawn"] = since(start)
-    pane, waits = desk.show_view("Review").pane, []
+    pane, waits = page.show_view("Review").pane, []
     yield from settle()
     for _ in range(min(50, len(workspace.view_state.queue) - 1)):
         start = time.time()
-        desk.view.session.resume()
+        page.view.session.resume()
         pane.keys["C"].click()
-        yield lambda: pane.shown or not desk.view.session.chosen
+        yield lambda: pane.shown or not page.view.session.chosen
         waits.append(since(start))
         yield lambda start=start: since(start) > 250
     yield from settle()
@@ -188,7 +188,7 @@ def session(window, blocks):
 
     from ebbing.policy.edits import Settings
 
-    desk.show_view("Memories")
+    page.show_view("Memories")
     yield from settle()
     blocks.clear()
     command = [sys.executable, __file__, "0", "agent", workspace.store.path]
@@ -200,7 +200,7 @@ def session(window, blocks):
     found["Longest block of the event loop while an agent writes"] = max(blocks)
     found["Peak memory after an agent has written"] = peak_megabytes()
 
-    what_if = desk.show_view("What-if")
+    what_if = page.show_view("What-if")
     yield from settle()
     start = time.time()
     what_if.try_settings(Settings(model="actr"))

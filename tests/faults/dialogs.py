@@ -22,7 +22,7 @@ AGENT = "import sys, ebbing\nwith ebbing.Store.open(sys.argv[1]) as s: print(s.a
 
 def main(path):
     application, window = QApplication([]), Window(Preferences())
-    desk, titles, written = window.show_store(open_store(path)), [], []
+    page, titles, written = window.show_store(open_store(path)), [], []
     window.show()
 
     def shown():
@@ -36,21 +36,21 @@ def main(path):
         model, deadline = dialog.findChild(QFileSystemModel), time.monotonic() + 30
         while not model.rowCount(model.index(str(path.parent))):
             assert time.monotonic() < deadline
-            settle(desk)
-        settle(desk)
+            settle(page)
+        settle(page)
         titles.append(dialog.windowTitle())
         written.append(python("-c", AGENT, path, f"After dialog {len(titles)}").stdout.strip())
-        written.append(desk.workspace.store.agent("acme").remember(f"From the window {len(titles)}").id)
+        written.append(page.workspace.store.agent("acme").remember(f"From the window {len(titles)}").id)
 
     def follow(act):
         before = shown()
         act()
-        settle(desk)
+        settle(page)
         for dialog in shown() - before:
             list_the_folder(dialog) if isinstance(dialog, QFileDialog) else press_buttons(dialog)
             if isValid(dialog):
                 dialog.reject()
-        settle(desk)
+        settle(page)
 
     def press_buttons(widget):
         for button in widget.findChildren(QAbstractButton):
@@ -58,18 +58,18 @@ def main(path):
                 follow(button.click)
 
     with closing(window):
-        settle(desk)
+        settle(page)
         for _, command in list(every_command(window)):
             if command.name.endswith("…") and command.possible(window):
                 follow(lambda command=command: command.run(window))
         for view in VIEWS:
-            desk.show_view(view.title)
-            settle(desk)
-            tabs = [tab for tab in desk.view.findChildren(QPushButton) if tab.isCheckable() and tab.isVisible()]
+            page.show_view(view.title)
+            settle(page)
+            tabs = [tab for tab in page.view.findChildren(QPushButton) if tab.isCheckable() and tab.isVisible()]
             for tab in tabs or [None]:
                 if tab:
                     follow(tab.click)
-                press_buttons(desk.view)
+                press_buttons(page.view)
     print(json.dumps({"platform": application.platformName(), "titles": titles, "written": written}))
 
 

@@ -40,9 +40,9 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path, no_a
         qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_SECONDS * 1_000)
 
     def go_to(title, kind):
-        desk.show_view(title)
-        until(lambda: isinstance(desk.view, kind) and desk.workspace.view_state)
-        return desk.view
+        page.show_view(title)
+        until(lambda: isinstance(page.view, kind) and page.workspace.view_state)
+        return page.view
 
     def agree():
         until(lambda: [d for d in window.findChildren(Dialog) if d.isVisible()])
@@ -57,10 +57,10 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path, no_a
             listener.start()
         window = Window(Preferences())
         stack.callback(window.close)
-        desk = window.show_store(open_store(path))
+        page = window.show_store(open_store(path))
         window.show()
         notices = []
-        desk.workspace.notice.connect(lambda text, tone: notices.append(text))
+        page.workspace.notice.connect(lambda text, tone: notices.append(text))
         for number in range(ROUNDS):
             for count in range(10):
                 past.agent("globex").remember(f"Zorvath Quillane called {count} times", importance=0.95)
@@ -77,14 +77,14 @@ def test_nothing_is_lost_and_the_chain_does_not_fork(qtbot, tmp_path, path, no_a
             assert view.receipts.verdict.text() == "Erased 10 memories. The erasure is complete."
 
             go_to("Overview", OverviewView)
-            until(desk.view.findChild(SweepBar).button.isEnabled)
+            until(page.view.findChild(SweepBar).button.isEnabled)
             notices.clear()
-            desk.view.findChild(SweepBar).button.click()
+            page.view.findChild(SweepBar).button.click()
             agree()
             until(lambda: any(notice.startswith("Swept") for notice in notices))
             assert "Swept 10 memories: 10 faded." in notices
             # The window renews any preview when it sees a sweep, and its button is off meanwhile.
-            until(lambda number=number: desk.workspace.view_state.frame.snapshot.swept == 10 * (number + 1))
+            until(lambda number=number: page.workspace.view_state.frame.snapshot.swept == 10 * (number + 1))
         for writer in writers:
             writer.stdin.close()
         assert [writer.wait(PATIENCE_SECONDS) for writer in writers] == [0] * 8

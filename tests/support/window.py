@@ -13,15 +13,15 @@ NO_KEYS = Qt.KeyboardModifier.NoModifier
 class User:
     """Works the window with real clicks and keys, and waits for it after each."""
 
-    def __init__(self, qtbot, window, desk):
+    def __init__(self, qtbot, window, page):
         self.qtbot = qtbot
         self.window = window
-        self.desk = desk
-        self.top_bar = desk.top_bar
+        self.page = page
+        self.top_bar = page.top_bar
 
     @property
     def view(self):
-        return self.desk.view
+        return self.page.view
 
     @property
     def dialog(self):
@@ -31,14 +31,14 @@ class User:
         return shown
 
     def wait(self):
-        settle(self.desk)
+        settle(self.page)
 
     def until(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=20_000)
         self.wait()
 
     def go(self, title):
-        self.click(self.desk.sidebar.buttons[title])
+        self.click(self.page.sidebar.buttons[title])
         return self.view
 
     def click(self, widget):

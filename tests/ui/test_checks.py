@@ -34,7 +34,7 @@ def test_verifying_names_each_bad_row(agent, path, look):
         connection.execute("UPDATE memories SET trusted = 1 WHERE number = 2")
     user.click(user.view.verify)
     assert sorted(user.column(user.view.problems)) == sorted([f"Memory {removed.id}", f"Memory {altered.id}"])
-    assert user.desk.status_line.verdict.text() == "✕ Tampered: 2 problems"
+    assert user.page.status_line.verdict.text() == "✕ Tampered: 2 problems"
 
 
 def test_a_locked_keyring_can_be_browsed_and_is_never_green(system_keyring, agent, look):
@@ -43,11 +43,11 @@ def test_a_locked_keyring_can_be_browsed_and_is_never_green(system_keyring, agen
     user = look()
     assert user.column(user.view.table) == ["Invoices by post"]
     assert ("unverifiable", "amber") in user.view.pane.pills.pills
-    assert user.desk.status_line.verdict.text() == "Unverifiable"
+    assert user.page.status_line.verdict.text() == "Unverifiable"
     system_keyring.locked = False
     user.click(user.go("Audit").verify)
-    assert "Verified" in user.desk.status_line.verdict.text()
-    assert user.desk.status_line.keys.text() == "Keys in the system keyring"
+    assert "Verified" in user.page.status_line.verdict.text()
+    assert user.page.status_line.keys.text() == "Keys in the system keyring"
 
 
 def test_a_rolled_back_file_is_reported_and_a_person_can_accept_it(window, qtbot, tmp_path):

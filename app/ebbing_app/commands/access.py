@@ -23,7 +23,7 @@ from ebbing.service.erasure import Selector
 from ebbing.service.files import check_outputs
 from ebbing.service.stores import open_store
 from ebbing_app import selector_options, terminal
-from ebbing_app.outputs import prepare_outputs, write_pdf
+from ebbing_app.qt_start import prepare_outputs, write_pdf
 from ebbing_app.terminal import FILE, say
 
 _ENDINGS = (".pdf", ".html", ".json", ".csv")

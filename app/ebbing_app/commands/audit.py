@@ -18,10 +18,9 @@ from ebbing.service.files import check_outputs
 from ebbing.service.receipts import TimestampError, read_receipt, timestamp_file, timestamp_receipt_file
 from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import terminal
-from ebbing_app.outputs import prepare_outputs, write_pdf
-from ebbing_app.scopes import note_if_empty
-from ebbing_app.tables import print_table
-from ebbing_app.terminal import DAY, FILE, say
+from ebbing_app.notices import note_if_empty
+from ebbing_app.qt_start import prepare_outputs, write_pdf
+from ebbing_app.terminal import DAY, FILE, print_table, say
 
 _LISTED = 100
 _MISSING = ("", "", "", "", "", "missing")

@@ -14,8 +14,7 @@ from ebbing.service.backups import ReplayPlan
 from ebbing.service.stores import open_store
 from ebbing_app import terminal
 from ebbing_app.previews import change_json, change_lines, replay_json, replay_lines
-from ebbing_app.tables import print_table
-from ebbing_app.terminal import FILE, say
+from ebbing_app.terminal import FILE, print_table, say
 
 _store = click.argument("store", type=FILE)
 _yes = click.option("--yes", is_flag=True, help="Go ahead, and erase permanently what the preview lists.")

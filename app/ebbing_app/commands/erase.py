@@ -19,7 +19,6 @@ from ebbing.service.external_erasure import THREAD, ExternalMatch, ExternalPlan,
 from ebbing.service.locations import ExternalSource, Location, check_outside, is_ebbing_store, locate
 from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import selector_options, terminal
-from ebbing_app.outputs import prepare_outputs
 from ebbing_app.path_options import LOCATION
 from ebbing_app.previews import (
     HOW_TO_DECIDE,
@@ -29,9 +28,9 @@ from ebbing_app.previews import (
     preview_json,
     preview_lines,
 )
+from ebbing_app.qt_start import prepare_outputs
 from ebbing_app.receipts import print_receipt, report_receipts, save_receipt
-from ebbing_app.tables import print_table
-from ebbing_app.terminal import FILE, say
+from ebbing_app.terminal import FILE, print_table, say
 
 _RUN_AGAIN = "Run the same erasure again, which is safe."
 _NOTHING_ERASED = "Nothing was erased. Add --yes to erase for good."

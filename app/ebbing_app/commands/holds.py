@@ -18,8 +18,8 @@ from ebbing.service.erasure import Selector
 from ebbing.service.memories import iter_memories
 from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import selector_options, terminal
-from ebbing_app.outputs import prepare_outputs
 from ebbing_app.previews import PREVIEW_LINES
+from ebbing_app.qt_start import prepare_outputs
 from ebbing_app.receipts import report_receipts
 from ebbing_app.terminal import DAY, FILE, say
 

@@ -26,8 +26,7 @@ from ebbing.service.receipts import read_public_key
 from ebbing.service.stores import open_store
 from ebbing.service.transfer import CustomPolicyError, adopt_store
 from ebbing_app.path_options import LOCATION, say_skipped
-from ebbing_app.tables import print_table
-from ebbing_app.terminal import FILE, json_option, print_json, progress_bar, reviewer_option, say, write
+from ebbing_app.terminal import FILE, json_option, print_json, print_table, progress_bar, reviewer_option, say, write
 
 store_argument = click.argument("store", type=FILE)
 file_argument = click.argument("file", type=FILE)

@@ -11,7 +11,7 @@ import click
 from ebbing.model.checks import checked_name
 from ebbing.service.stores import OpenStore, open_store
 from ebbing_app.cli import INTERRUPTED
-from ebbing_app.reminder import remind
+from ebbing_app.notices import note_missing_recovery_file
 from ebbing_app.terminal import FILE
 
 
@@ -26,7 +26,7 @@ def serve_mcp(store: Path, scope: str, name: str) -> None:
     scope, name = checked_name(scope, "The scope"), checked_name(name, "The agent's name")
     with open_store(store, create=True) as opened:
         _close_when_stopped(opened)
-        remind(store)
+        note_missing_recovery_file(store)
         build_server(opened, scope, name).run("stdio")
 
 

@@ -10,10 +10,9 @@ from ebbing.service.health import FINDINGS_KEPT, check_health
 from ebbing.service.locations import Location, TableChoices
 from ebbing.service.memories import list_memories
 from ebbing_app import terminal
+from ebbing_app.notices import note_if_empty
 from ebbing_app.path_options import LOCATION, open_path, table_options
-from ebbing_app.scopes import note_if_empty
-from ebbing_app.tables import print_table
-from ebbing_app.terminal import say
+from ebbing_app.terminal import print_table, say
 
 _FINDINGS_PRINTED = 20
 _HEADINGS = ("ID", "SCOPE", "KIND", "LAYER", "STATUS", "STRENGTH", "ORIGIN", "TEXT")

@@ -20,8 +20,7 @@ from ebbing.service.people import (
 from ebbing.service.stores import open_store
 from ebbing_app import terminal
 from ebbing_app.path_options import LOCATION, open_path, table_options
-from ebbing_app.tables import print_table
-from ebbing_app.terminal import FILE, say
+from ebbing_app.terminal import FILE, print_table, say
 
 _HEADINGS = ("PERSON", "MEMORIES", "KNOWN FROM", "SENSITIVE", "NOTES")
 _store = click.argument("path", metavar="STORE", type=FILE)

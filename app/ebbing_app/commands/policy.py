@@ -22,8 +22,7 @@ from ebbing.service.policy import (
 )
 from ebbing.service.stores import open_store
 from ebbing_app import sweep_prompt, terminal
-from ebbing_app.tables import print_table
-from ebbing_app.terminal import FILE, say
+from ebbing_app.terminal import FILE, print_table, say
 
 
 @click.group()

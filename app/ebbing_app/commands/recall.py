@@ -29,7 +29,7 @@ from ebbing.service.recall import (
 )
 from ebbing.service.stores import open_store
 from ebbing_app import terminal
-from ebbing_app.scopes import note_if_empty
+from ebbing_app.notices import note_if_empty
 from ebbing_app.terminal import FILE, say
 
 

@@ -22,12 +22,11 @@ from ebbing.service.erasure import Choices, Selector, preview_erasure
 from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import selector_options, terminal
 from ebbing_app.commands import access
-from ebbing_app.outputs import prepare_outputs, write_pdf
 from ebbing_app.path_options import LOCATION
 from ebbing_app.previews import PREVIEW_LINES, preview_json, preview_lines
+from ebbing_app.qt_start import prepare_outputs, write_pdf
 from ebbing_app.receipts import report_receipts
-from ebbing_app.tables import print_table
-from ebbing_app.terminal import DAY, FILE, say
+from ebbing_app.terminal import DAY, FILE, print_table, say
 
 _store = click.argument("path", metavar="STORE", type=FILE)
 _reference = click.argument("reference")

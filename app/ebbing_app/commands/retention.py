@@ -32,7 +32,7 @@ from ebbing.service.retention import SWEEP_STOPPED, dry_run_numbers, dry_run_row
 from ebbing.service.simulation import DEFAULT_HORIZON, Comparison, Projection, Simulator, expiry_note
 from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import sweep_prompt, terminal
-from ebbing_app.scopes import note_if_empty
+from ebbing_app.notices import note_if_empty
 from ebbing_app.terminal import FILE, say
 
 _LISTED = 10

@@ -27,9 +27,8 @@ from ebbing.service.review import (
 )
 from ebbing.service.stores import open_store
 from ebbing_app import terminal
-from ebbing_app.scopes import note_if_empty
-from ebbing_app.tables import print_table
-from ebbing_app.terminal import FILE, say
+from ebbing_app.notices import note_if_empty
+from ebbing_app.terminal import FILE, print_table, say
 
 _store = click.argument("path", metavar="STORE", type=FILE)
 _ids = click.argument("ids", metavar="ID...", nargs=-1, required=True)

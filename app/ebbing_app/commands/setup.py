@@ -13,8 +13,7 @@ from ebbing.service.error_log import log_file
 from ebbing.service.setup import Finding, Severity, diagnose
 from ebbing_app import terminal
 from ebbing_app.qt_start import WindowUnavailableError, require_display, require_qt, start_qt
-from ebbing_app.tables import print_table
-from ebbing_app.terminal import say
+from ebbing_app.terminal import print_table, say
 
 _DISPLAY_SECONDS = 60
 

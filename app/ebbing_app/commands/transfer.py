@@ -13,7 +13,7 @@ from ebbing.model.progress import Skipped
 from ebbing.service.locations import Location, TableChoices
 from ebbing.service.transfer import DEFAULT_MEMORIES, DEFAULT_SCOPE, build_demo, export_memories, import_source
 from ebbing_app import terminal
-from ebbing_app.path_options import LOCATION, located, open_path, say_skipped, table_options
+from ebbing_app.path_options import LOCATION, detect_source, open_path, say_skipped, table_options
 from ebbing_app.terminal import FILE, progress_bar, say
 
 
@@ -54,7 +54,7 @@ def import_store(
 
     Creates STORE if need be and never changes PATH. Repeating it adds only what is new.
     """
-    source = located(path, choices)
+    source = detect_source(path, choices)
     with progress_bar() as progress, _Spool() as skipped, _Spool() as notices:
         report = import_source(
             *(store, source, scope, reviewer, progress),

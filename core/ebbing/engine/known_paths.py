@@ -38,7 +38,7 @@ class Location:
 def known_locations(ledger: Ledger) -> dict[Path, Location]:
     file = _file(ledger)
     try:
-        listed = json.loads(home.despite_sharing(file.read_bytes))["files"]
+        listed = json.loads(home.retry_if_in_use(file.read_bytes))["files"]
         return {Path(path): Location(**fields) for path, fields in listed.items()}
     except (FileNotFoundError, NotADirectoryError):
         return {}

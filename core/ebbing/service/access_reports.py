@@ -11,7 +11,7 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.organisation import Organisation
 from ebbing.model.requests import Request, RequestKind, Resolution
-from ebbing.output_files import PdfWriter, replacing, write_output, write_table
+from ebbing.output_files import PdfWriter, open_replacement, write_output, write_table
 from ebbing.privacy import register
 from ebbing.privacy.access.builder import build_draft
 from ebbing.privacy.access.documents import access_page, item_lines, item_page
@@ -87,7 +87,7 @@ def save_report(report: Mapping[str, Any], path: Path, write_pdf: PdfWriter) -> 
             raise InvalidInputError("A CSV file cannot be marked as a draft, so check the requester's identity first.")
         case ".csv":
             rows = ([str(row.get(name) or "") for name in _CSV_COLUMNS] for row in _csv_rows(report))
-            with replacing(path) as file:
+            with open_replacement(path) as file:
                 write_table(file, _CSV_COLUMNS, rows)
         case _:
             write_output(path, json.dumps(report, indent=2, ensure_ascii=False) + "\n", private=True)

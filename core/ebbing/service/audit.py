@@ -18,7 +18,7 @@ from ebbing.model.moments import moment_iso
 from ebbing.model.periods import Period
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.words import fold
-from ebbing.output_files import replacing, write_table
+from ebbing.output_files import open_replacement, write_table
 from ebbing.queries.audit_log import LogEntry, describe_events, entries_by_seq
 from ebbing.service.stores import OpenStore, engine_of
 
@@ -113,7 +113,7 @@ def log_entries(store: OpenStore, seqs: list[int]) -> dict[int, LogEntry]:
 def export_log(store: OpenStore, wanted: EventFilter, path: Path, progress: Progress = no_progress) -> int:
     """Save the matching events as CSV, oldest first, and count them. It quotes nothing that an erasure must reach."""
     seqs = event_seqs(store, wanted)[::-1]
-    with replacing(path) as file:
+    with open_replacement(path) as file:
         write_table(file, _CSV_COLUMNS, _csv_rows(engine_of(store), seqs, progress))
     return len(seqs)
 

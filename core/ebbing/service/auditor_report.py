@@ -7,7 +7,7 @@ from typing import Any
 
 from ebbing.model.periods import Period
 from ebbing.model.progress import Progress, no_progress
-from ebbing.output_files import PdfWriter, csv_cell, replacing, write_table
+from ebbing.output_files import PdfWriter, csv_cell, open_replacement, write_table
 from ebbing.privacy.auditor_page import (
     audit_page,
     footer,
@@ -35,7 +35,7 @@ def audit_report(store: OpenStore, period: Period, progress: Progress = no_progr
 def save_audit_report(report: AuditReport, csv: Path | None, pdf: Path | None, write_pdf: PdfWriter) -> None:
     """Save all its rows as CSV, its page as PDF, or both. Only their owner can read the files."""
     if csv:
-        with replacing(csv) as file:
+        with open_replacement(csv) as file:
             write_table(file, _COLUMNS, ([csv_cell(row.get(name)) for name in _COLUMNS] for row in report_rows(report)))
     if pdf:
         write_pdf(audit_page(report), pdf, footer(report), private=True)

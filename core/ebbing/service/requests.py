@@ -18,7 +18,7 @@ from ebbing.model.moments import day_of, to_datetime
 from ebbing.model.names import name_of
 from ebbing.model.requests import IdentityMethod, Request, RequestKind, RequestStatus, Resolution, months_after
 from ebbing.model.words import fold
-from ebbing.output_files import csv_cell, replacing, write_table
+from ebbing.output_files import csv_cell, open_replacement, write_table
 from ebbing.privacy import holds
 from ebbing.privacy.reappearances import find_reappearances
 from ebbing.privacy.register import (
@@ -302,7 +302,7 @@ def export_register(requests: Iterable[Request], today: date, path: Path) -> Non
     if path.suffix.lower() not in (".csv", ".json"):
         raise InvalidInputError(f"{path} must end in .csv or .json.")
     entries = [request_json(request, today) for request in requests]
-    with replacing(path) as file:
+    with open_replacement(path) as file:
         if path.suffix.lower() == ".json":
             file.write(json.dumps(entries, indent=2, ensure_ascii=False) + "\n")
         else:

@@ -146,7 +146,7 @@ def _latest(one: Heads, other: Heads | None) -> Heads:
 
 def _load(file: Path) -> _Noted:
     try:
-        return _parsed(home.despite_sharing(file.read_bytes))
+        return _parsed(home.retry_if_in_use(file.read_bytes))
     except (OSError, ValueError, KeyError, TypeError) as error:
         # A container's user may have no home that it can enter.
         if isinstance(error, FileNotFoundError) or not os.path.lexists(file):

@@ -124,7 +124,7 @@ class FileVault:
     def _read(self) -> dict[str, str]:
         try:
             return {
-                name: str(secret) for name, secret in json.loads(home.despite_sharing(self.path.read_bytes)).items()
+                name: str(secret) for name, secret in json.loads(home.retry_if_in_use(self.path.read_bytes)).items()
             }
         except (FileNotFoundError, NotADirectoryError):
             return {}

@@ -27,7 +27,7 @@ from ebbing.model.memory import Memory, listed_json
 from ebbing.model.moments import HOUR, moment_iso
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Event, Note, Record, stored_object
-from ebbing.output_files import replacing
+from ebbing.output_files import open_replacement
 from ebbing.signing.digests import commitment
 from ebbing.storage.batches import batches
 from ebbing.transfer import export_format
@@ -72,7 +72,7 @@ def export(
             raise InvalidInputError(f"The export would be incomplete. {store.shortfall}")
         check_outside(store.source, path)
     unsigned = "" if suffix == CSV_SUFFIX else _why_unsigned(store)
-    with replacing(path) as file:
+    with open_replacement(path) as file:
         with engine.browse() if suffix == CSV_SUFFIX or unsigned else engine.read() as tx:
             if scope is not None and tx.tables.labels.find(checked_name(scope, "The scope")) is None:
                 raise InvalidInputError(f"The store has no scope {scope[:80]!r}.")

@@ -27,4 +27,4 @@ def test_a_sharing_violation_is_waited_out(monkeypatch):
             raise refusals.pop()
         return "read"
 
-    assert home_folder.despite_sharing(act) == "read"
+    assert home_folder.retry_if_in_use(act) == "read"

@@ -59,7 +59,7 @@ def test_a_report_is_saved_as_pdf_and_csv_and_replaces_nothing_unasked(agent, re
     assert "taken.csv already exists" in user.dialog.state.text()
     user.click(user.dialog.yes)
     save_as(user, tmp_path / "report.pdf")
-    assert user.desk.status_line.message.text().startswith("Saved")
+    assert user.page.status_line.message.text().startswith("Saved")
     assert "1 Jan 2026 to 2 Mar 2026" in " ".join(PdfReader(tmp_path / "report.pdf").pages[0].extract_text().split())
     assert "DSR-7" in (tmp_path / "report.csv").read_text(encoding="utf-8")
 

@@ -42,7 +42,7 @@ def test_live_activity_follows_agents_the_scope_and_erasures(look, agent, store,
     with pytest.raises(ApprovalPendingError):
         agent.guard("delete")(lambda: None)()
     user.until(lambda: "2 agents, 2 writes, 1 " in card.summary.text())
-    user.desk.workspace.set_filter(scope="acme")
+    user.page.workspace.set_filter(scope="acme")
     user.until(lambda: len(card.table.rows.keys) == 3)
     assert [card.table.rows.fetched(row).about for row in range(3)] == ["delete()", *["Quillfeather likes tea"] * 2]
     clock.advance(minutes=5)

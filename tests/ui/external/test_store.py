@@ -44,9 +44,9 @@ def arrive(qtbot, window):
     shown = [None]
 
     def user():
-        qtbot.waitUntil(lambda: window.desk is not shown[0], timeout=60_000)
-        shown[0] = window.desk
-        (user := User(qtbot, window, window.desk)).wait()
+        qtbot.waitUntil(lambda: window.page is not shown[0], timeout=60_000)
+        shown[0] = window.page
+        (user := User(qtbot, window, window.page)).wait()
         return user
 
     return user
@@ -71,17 +71,17 @@ def test_a_dropped_folder_shows_in_every_view_and_nothing_is_called_signed(windo
         user.go(view.title)
     assert len(user.column(user.go("Memories").table)) == 17
     pills = [text for shown in window.findChildren(PillRow) for text, _ in shown.pills]
-    said = "\n".join([user.all_text(), *pills, user.desk.status_line.verdict.text()])
+    said = "\n".join([user.all_text(), *pills, user.page.status_line.verdict.text()])
     assert "unsigned" in pills
     assert re.findall(r"(?i).{0,40}(?:✓|\bsigned\b(?! receipt)|\bverified\b).{0,40}", said) == []
-    assert "no importance" in user.desk.visit_bar.note.text()
+    assert "no importance" in user.page.external_banner.note.text()
     assert any("QUOKKA-7391" in text for text in user.column(user.go("Health").findings))
     user.click(user.view.erase)
     assert user.view.title == "Privacy"
     assert len(user.column(user.go("Review").table)) == 17
     user.go("What-if").try_settings(Settings(model="actr", threshold=0.1))
     user.wait()
-    assert user.desk.status_line.message.text() == "mem0 · 17 memories · read-only"
+    assert user.page.status_line.message.text() == "mem0 · 17 memories · read-only"
     assert window.minimumSizeHint().width() <= 1280
     assert window.minimumSizeHint().height() <= 680
     window.close()
@@ -103,12 +103,12 @@ def test_an_ambiguous_table_is_previewed_corrected_and_imported(window, qtbot, a
     qtbot.waitUntil(lambda: preview.yes.isEnabled() and preview.result_rows.item(0, 1).text() == "Ana")
     qtbot.mouseClick(preview.yes, LEFT)
     user = arrive()
-    user.click(user.desk.visit_bar.govern)
+    user.click(user.page.external_banner.import_button)
     question = asked(ImportDialog)
     question.store.setText(str(tmp_path / "mine.ebbing"))
     question.owners_as_scopes.setChecked(True)
     qtbot.mouseClick(question.yes, LEFT)
-    assert arrive().desk.visit_bar is None
+    assert arrive().page.external_banner is None
     with Store.open(tmp_path / "mine.ebbing") as store:
         assert [(m.text, m.scope, m.created.month) for m in store.memories()] == [("Likes tea a lot", "Ana", 4)]
 
@@ -116,7 +116,7 @@ def test_an_ambiguous_table_is_previewed_corrected_and_imported(window, qtbot, a
 def test_an_import_names_what_was_masked_and_gives_the_code_to_use(window, qtbot, arrive, asked, path, tmp_path):
     (folder := tmp_path / "memories").mkdir()
     (folder / "card.md").write_text("Card 4111 1111 1111 1111")
-    window.doorway.offer_import(locate(folder))
+    window.opener.offer_import(locate(folder))
     question = asked(ImportDialog)
     question.store.setText(str(path))
     qtbot.mouseClick(question.yes, LEFT)
@@ -134,14 +134,14 @@ def test_reading_again_shows_what_changed_and_drops_what_is_gone(window, arrive,
     user = arrive()
     for title in ("Health", "Audit", "Memories"):
         user.go(title)
-    old_copy = user.desk.workspace.store.path
+    old_copy = user.page.workspace.store.path
     table.write_text("text\nBen cycles to work\n")
-    user.click(user.desk.visit_bar.reload)
+    user.click(user.page.external_banner.reload)
     assert (user.column(user.view.table), old_copy.exists()) == (["Ben cycles to work"], False)
     assert "ana@example.com" not in user.all_text()
     table.unlink()
-    user.click(user.desk.visit_bar.reload)
-    assert (user.column(user.view.table), "notes.csv" in user.desk.status_line.message.text()) == ([], True)
+    user.click(user.page.external_banner.reload)
+    assert (user.column(user.view.table), "notes.csv" in user.page.status_line.message.text()) == ([], True)
 
 
 def test_an_import_can_be_cancelled_and_keeps_what_it_added(window, qtbot, arrive, asked, path, monkeypatch):
@@ -154,7 +154,7 @@ def test_an_import_can_be_cancelled_and_keeps_what_it_added(window, qtbot, arriv
         cancelled.wait(60)
         yield from made_up(*"cdefgh").rows()
 
-    window.doorway.offer_import(replace(made_up(), rows=slowly))
+    window.opener.offer_import(replace(made_up(), rows=slowly))
     question = asked(ImportDialog)
     question.store.setText(str(path))
     qtbot.mouseClick(question.yes, LEFT)
@@ -162,7 +162,7 @@ def test_an_import_can_be_cancelled_and_keeps_what_it_added(window, qtbot, arriv
     qtbot.mouseClick(asked(ProgressDialog).cancel, LEFT)
     cancelled.set()
     user = arrive()
-    assert "was stopped" in user.desk.status_line.message.text()
+    assert "was stopped" in user.page.status_line.message.text()
     assert len(user.column(user.go("Memories").table)) == 4
 
 
@@ -170,7 +170,7 @@ def test_an_import_that_cannot_be_checked_waits_for_a_tick(window, qtbot, arrive
     store.reviewer("dana").erase(subject="Ana")
     next(home.rglob("*.jsonl")).unlink()
     (notes := tmp_path / "notes.csv").write_text("text\nAna likes tea\n")
-    window.doorway.offer_import(locate(notes))
+    window.opener.offer_import(locate(notes))
     question = asked(ImportDialog)
     question.store.setText(str(path))
     assert question.unchecked.isHidden()
@@ -196,7 +196,7 @@ def test_exporting_asks_before_replacing_a_file(look, store, tmp_path):
     user.click(user.dialog.yes)
     written = [json.loads(line) for line in file.read_text().splitlines()]
     assert [line["text"] for line in written if line["type"] == "memory"] == ["Ana wants invoices by post"]
-    assert "signed" in user.desk.status_line.message.text()
+    assert "signed" in user.page.status_line.message.text()
 
 
 def test_the_health_view_leads_to_the_memory_and_forgets_what_is_erased(look, agent, reviewer):
@@ -213,7 +213,7 @@ def test_the_health_view_leads_to_the_memory_and_forgets_what_is_erased(look, ag
 
 
 def test_an_address_that_is_refused_is_explained_in_place_and_not_saved(window, qtbot, asked):
-    window.doorway.ask_for_address()
+    window.opener.ask_for_address()
     question = asked(AddressDialog)
     question.address.setText("mysql://ana@/memories")
     question.password.setText("hunter2 &more")

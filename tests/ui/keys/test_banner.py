@@ -19,31 +19,31 @@ def keyless(look, store, agent, home):
     store.close()
     shutil.rmtree(home)
     user = look()
-    assert "does not exist" in user.desk.keys_bar.warning.text()
-    user.click(user.desk.keys_bar.lost)
+    assert "does not exist" in user.page.keys_banner.warning.text()
+    user.click(user.page.keys_banner.lost)
     return user
 
 
 def test_the_banner_stays_until_a_recovery_file_is_saved(look, tmp_path, monkeypatch):
     monkeypatch.setattr("ebbing.signing.key_file.SCRYPT_COST", 16)
     user = look()
-    user.click(user.desk.keys_bar.save)
+    user.click(user.page.keys_banner.save)
     texts = (PASSPHRASE, PASSPHRASE, str(tmp_path / "recovery.json"))
     for field, text in zip(user.dialog.findChildren(QLineEdit), texts, strict=True):
         user.type(field, text)
     user.click(user.dialog.yes)
-    assert ((tmp_path / "recovery.json").exists(), user.desk.keys_bar.isVisible()) == (True, False)
-    assert not look().desk.keys_bar.isVisible()
+    assert ((tmp_path / "recovery.json").exists(), user.page.keys_banner.isVisible()) == (True, False)
+    assert not look().page.keys_banner.isVisible()
 
 
 def test_the_demo_has_no_banner(demo):
-    assert not demo.desk.keys_bar.isVisible()
+    assert not demo.page.keys_banner.isVisible()
 
 
 def test_a_locked_keyring_is_not_taken_for_lost_keys(system_keyring, look):
     system_keyring.locked = True
     user = look()
-    user.click(user.desk.keys_bar.lost)
+    user.click(user.page.keys_banner.lost)
     assert user.dialog.accessibleName() == "The keys may not be lost"
     press(user, "Close")
 
@@ -68,9 +68,9 @@ def test_adopting_opens_the_new_store_with_its_memories_marked(keyless, qtbot, w
     press(keyless, "Adopt into")
     qtbot.mouseClick(keyless.dialog.yes, Qt.MouseButton.LeftButton)
     qtbot.waitUntil(lambda: "team-adopted" in window.windowTitle(), timeout=20_000)
-    user = User(qtbot, window, window.desk)
+    user = User(qtbot, window, window.page)
     press(user, "Close")
     view = user.go("Memories")
     user.click_row(view.table, "Ben likes")
     assert "Adopted from a store whose keys were lost" in user.all_text()
-    assert user.desk.keys_bar.save.isVisible()
+    assert user.page.keys_banner.save.isVisible()

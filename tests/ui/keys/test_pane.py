@@ -87,7 +87,7 @@ def test_a_new_machine_opens_on_the_keys_tab_and_recovers(newcomer, path, tmp_pa
     tick(user, "aside")
     answer(user)
     assert user.view.verdict.text().startswith("Verified")
-    assert ("owns the store" in user.view.keys.account.text(), user.desk.workspace.can_change) == (True, True)
+    assert ("owns the store" in user.view.keys.account.text(), user.page.workspace.store.can_change) == (True, True)
 
 
 def test_a_credential_is_issued_and_a_rotation_ends_it(owner, accounts, tmp_path):

@@ -61,7 +61,7 @@ def test_a_faulty_scenario_file_is_explained_and_not_kept(look, tmp_path):
 
 def test_a_run_can_be_stopped(look):
     user, go = look("Lab"), threading.Event()
-    user.desk.workspace.tasks.change(go.wait, lambda _: None)
+    user.page.workspace.tasks.change(go.wait, lambda _: None)
     user.view.run.click()
     user.view.stop.click()
     go.set()

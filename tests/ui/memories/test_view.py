@@ -57,7 +57,7 @@ def test_words_terms_and_chips_filter_the_table(notes, look):
 def test_a_bad_filter_is_explained_and_the_list_stays(notes, look):
     user = look()
     user.search("status:sleepy")
-    assert "status: takes" in user.desk.status_line.message.text()
+    assert "status: takes" in user.page.status_line.message.text()
     assert user.top_bar.search.property("tone") == "red"
     assert len(user.column(user.view.table)) == 3
 
@@ -101,7 +101,7 @@ def test_a_drag_through_a_large_store_sorts_at_its_first_step_only(notes, look, 
     monkeypatch.setattr("ebbing_ui.memories.view._SORTED_EVERY_FRAME_UP_TO", 0)
     user = look()
     sort_by(user, "Strength")
-    monkeypatch.setattr(user.view.workspace.tasks, "at_most_every", lambda *_: None)  # no turn to catch up
+    monkeypatch.setattr(user.view.workspace.tasks, "throttle", lambda *_: None)  # no turn to catch up
     sorts = Mock(wraps=rows_by_key)
     monkeypatch.setattr("ebbing.queries.inspector.rows_by_key", sorts)
     for _ in range(3):
@@ -276,7 +276,7 @@ def test_markup_and_hidden_characters_are_shown_as_text_everywhere(store, look):
     assert user.column(user.view.table) == [shown]
     assert user.view.pane.title.toPlainText() == shown
     assert "&lt;img src=x&gt;" in user.view.table.model().index(0, 0).data(Qt.ItemDataRole.ToolTipRole)
-    for title in user.desk.sidebar.buttons:
+    for title in user.page.sidebar.buttons:
         user.go(title)
     rich = [label for label in user.window.findChildren(QLabel) if label.textFormat() != Qt.TextFormat.PlainText]
     assert [label.text() for label in rich if label.text()] == []
@@ -284,16 +284,16 @@ def test_markup_and_hidden_characters_are_shown_as_text_everywhere(store, look):
 
 def test_a_tampered_row_is_marked_and_takes_the_green_status_away(notes, path, look):
     user = look()
-    assert "Verified" in user.desk.status_line.verdict.text()
+    assert "Verified" in user.page.status_line.verdict.text()
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE revisions SET text = 'Bravo wants cash' WHERE text LIKE 'Bravo%'")
     user.search("layer:short")
-    user.until(lambda: "Tampered" in user.desk.status_line.verdict.text())
+    user.until(lambda: "Tampered" in user.page.status_line.verdict.text())
     user.click_row(user.view.table, "Bravo")
     assert user.column(user.view.table, "Status") == ["active", "tampered"]
     assert "altered" in facts(user.view.pane.facts)["Signature"]
     assert not user.view.pane.buttons.keep.isEnabled()
-    assert "Tampered" in user.desk.status_line.verdict.text()
+    assert "Tampered" in user.page.status_line.verdict.text()
 
 
 def test_a_reference_is_searched_for_whole(agent, look):

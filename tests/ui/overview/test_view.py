@@ -24,7 +24,7 @@ def test_every_number_leads_to_a_list_of_that_length(demo):
 def test_waiting_for_review_leads_to_a_queue_of_that_length(demo):
     waiting = demo.view.pending_rows[0]
     demo.click(waiting)
-    assert demo.view.queue.model().rowCount() == waiting.count.count == demo.desk.sidebar.buttons["Review"].badge > 0
+    assert demo.view.queue.model().rowCount() == waiting.count.count == demo.page.sidebar.buttons["Review"].badge > 0
 
 
 @pytest.mark.forgetful

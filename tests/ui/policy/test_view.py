@@ -45,7 +45,7 @@ def test_a_preset_is_loaded_and_signed(look):
     assert [fact.name for fact in user.view.kinds.facts] == ["relation_decision", "question_feedback"]
     user.click(user.view.sign)
     user.click(user.dialog.yes)
-    assert user.desk.workspace.view_state.frame.snapshot.policy.name == "regulated"
+    assert user.page.workspace.view_state.frame.snapshot.policy.name == "regulated"
 
 
 def test_a_version_signed_meanwhile_is_never_overwritten_unseen(reviewer, look):

@@ -58,7 +58,7 @@ def test_a_person_is_previewed_erased_and_gone_from_the_file_and_the_window(peop
     erase(user)
     assert texts(store) == ["Ben leads the pilot"]
     assert user.view.receipts.verdict.text() == "Erased 3 memories, 1 of them derived. The erasure is complete."
-    stored = user.desk.workspace.store._engine.database.raw.read(0, 10_000_000)
+    stored = user.page.workspace.store._engine.database.raw.read(0, 10_000_000)
     for word in ("asthma", "inhaler", "Ruiz"):
         assert word.encode() not in stored
         assert word not in user.all_text()
@@ -143,7 +143,7 @@ def test_an_open_reader_leaves_it_incomplete_until_it_is_finished(people, path, 
         reader.execute("SELECT count(*) FROM memories").fetchone()
         erase(user)
     assert "INCOMPLETE" in user.view.receipts.verdict.text()
-    assert user.desk.sidebar.buttons["Privacy"].badge == 1
+    assert user.page.sidebar.buttons["Privacy"].badge == 1
     user.click(user.view.finish)
     assert "is complete" in user.view.receipts.verdict.text()
     assert not user.view.unfinished.isVisible()

@@ -84,7 +84,7 @@ def test_erasing_with_undecided_ones_says_what_that_means_first(user, store):
     user.click(user.view.search.erase)
     user.click(user.dialog.yes)
     assert (len(store.memories()), user.view.receipts.receipts[0].complete) == (4, False)
-    assert (user.view.undecided.isVisible(), user.desk.sidebar.buttons["Privacy"].badge) == (True, 1)
+    assert (user.view.undecided.isVisible(), user.page.sidebar.buttons["Privacy"].badge) == (True, 1)
 
 
 def test_an_incomplete_erasure_is_completed_by_deciding_the_rest(user, store):
@@ -140,7 +140,7 @@ def test_a_source_is_listed_and_can_be_spared_or_redacted_like_a_memory(store, a
     user.click(user.view.search.details.toggle)
     user.click(user.view.search.erase)
     user.click(user.dialog.yes)
-    stored = user.desk.workspace.store._engine.database.raw.read(0, 10_000_000)
+    stored = user.page.workspace.store._engine.database.raw.read(0, 10_000_000)
     assert (b"Maria Kowalska and Tom" in stored, b"asthma" in stored) == (True, False)
 
 
@@ -149,7 +149,7 @@ def test_a_new_memory_about_an_erased_person_raises_a_badge_that_leads_to_it(age
     agent.remember("Tom leads the pilot")
     reviewer.erase(subject="Maria Kowalska")
     user = look("Overview")
-    badge = user.desk.sidebar.buttons["Privacy"]
+    badge = user.page.sidebar.buttons["Privacy"]
     assert (badge.badge, user.view.returned.isVisible()) == (0, False)
     agent.remember("Maria Kowalska rang again")
     user.until(lambda: badge.badge == 1)

@@ -73,8 +73,8 @@ def test_a_table_of_memories_in_another_encoding_opens_from_a_preview(store, loo
     question.encoding.setCurrentIndex(question.encoding.findData("cp1254"))
     user.wait()
     user.qtbot.mouseClick(question.yes, Qt.MouseButton.LeftButton)
-    user.qtbot.waitUntil(lambda: user.window.desk is not user.desk, timeout=20_000)
-    user.desk = user.window.desk
+    user.qtbot.waitUntil(lambda: user.window.page is not user.page, timeout=20_000)
+    user.page = user.window.page
     user.wait()
     assert user.column(user.go("Memories").table) == ["Ayşe Doğan prefers tea"]
 

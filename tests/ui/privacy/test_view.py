@@ -55,7 +55,7 @@ def test_an_officer_goes_from_a_request_to_a_checked_receipt(people, store, look
     user.type(field(user, "Name"), "Ana Ruiz")
     user.type(field(user, "Reference"), "<b>DSR-7</b>")
     user.click(user.dialog.yes)
-    assert (user.column(view.requests.table, "Due"), user.desk.sidebar.buttons["Privacy"].badge) == (["2 Apr 2026"], 1)
+    assert (user.column(view.requests.table, "Due"), user.page.sidebar.buttons["Privacy"].badge) == (["2 Apr 2026"], 1)
 
     user.click(view.requests.answer)
     assert user.column(search.table, "Action")[:4] == [*["☑ erase"] * 3, "? undecided"]
@@ -187,12 +187,12 @@ def test_an_old_copy_warns_and_offers_the_replay(people, store, reviewer, window
     reviewer.erase(subject="Ana Ruiz")
     user = User(qtbot, window, window.show_store(open_store(tmp_path / "old.ebbing", clock=clock)))
     user.wait()
-    assert "lacks 1 erasure" in user.desk.behind_bar.warning.text()
-    user.click(user.desk.behind_bar.replay)
+    assert "lacks 1 erasure" in user.page.outdated_banner.warning.text()
+    user.click(user.page.outdated_banner.replay)
     assert len(user.column(user.dialog.findChild(Table))) == 3
     assert set(user.column(user.dialog.findChild(Table), "Made in")) == {"team.ebbing"}
     user.click(user.dialog.yes)
-    assert not user.desk.behind_bar.isVisible()
+    assert not user.page.outdated_banner.isVisible()
     assert "asthma" not in user.all_text()
 
 
@@ -203,7 +203,7 @@ def test_a_trial_in_a_copy_is_offered_apart_and_can_be_disowned(people, store, r
     with Store.open(tmp_path / "trial.ebbing", clock=clock) as trial:
         trial.reviewer("tess").erase(subject="Ana Ruiz")
     user = look("Privacy")
-    assert not user.desk.behind_bar.isVisible()
+    assert not user.page.outdated_banner.isVisible()
     user.click(user.view.tabs[user.view.backups])
     user.click(user.view.backups.restore)
     assert user.column(table := user.dialog.findChild(Table)) == []
@@ -245,4 +245,4 @@ def test_a_scrub_that_fails_a_check_is_not_reported_as_done(people, reviewer, lo
     monkeypatch.setattr(ReplayResult, "proved", False)
     user.click(desk.scrub)
     user.click(user.dialog.yes)
-    assert user.desk.status_line.message.text().startswith("A check failed, so monday.ebbing may still hold")
+    assert user.page.status_line.message.text().startswith("A check failed, so monday.ebbing may still hold")

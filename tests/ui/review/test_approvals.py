@@ -20,7 +20,7 @@ def test_an_action_is_counted_read_in_full_and_approved_with_one_key(look, pay):
     assert not user.view.actions_list.isVisible()
     ask(pay, "<b>Kestrel</b>\u202e")
     user.until(user.view.actions_list.isVisible)
-    assert user.desk.workspace.view_state.queue.waiting == 1
+    assert user.page.workspace.view_state.queue.waiting == 1
     user.press("c")
     ask(pay, "<b>Kestrel</b>\u202e")
     user.click(user.view.pane.empty_state.button)

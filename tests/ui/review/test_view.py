@@ -51,7 +51,7 @@ def test_the_queue_is_cleared_by_keyboard_and_signed_with_the_reviewers_name(pro
     assert statuses(store, proposals) == ["active", "pending", "rejected"]
     user.press("c")
     assert user.view.pane.empty_state.title.text() == "The queue is finished"
-    assert user.desk.sidebar.buttons["Review"].badge == 0
+    assert user.page.sidebar.buttons["Review"].badge == 0
     user.click(user.view.tabs[1])
     assert user.column(user.view.history, "Decision") == ["Confirmed", "Rejected", "Confirmed"]
     assert user.column(user.view.history, "By") == ["Second reviewer"] * 3

@@ -54,7 +54,7 @@ def test_menus_follow_what_is_open(look):
     user.press(Qt.Key.Key_BracketRight, CTRL)
     assert user.top_bar.slider.value() == 7
     user.press(Qt.Key.Key_T, CTRL)
-    assert user.desk.workspace.view_filter.at is None
+    assert user.page.workspace.view_filter.at is None
     actions["Close the store"].trigger()
     assert user.window.welcome.isVisible()
     assert [actions[name].isEnabled() for name in ("Open…", "Export…", "Review")] == [True, False, False]
@@ -89,7 +89,7 @@ def test_a_filter_is_saved_for_the_next_start_but_never_a_name(look, agent, home
     for personal in ("Quillfeather", "subject:Quillfeather strength>0.1", "kind:quillfeather"):
         user.search(personal)
         user.press(Qt.Key.Key_S, CTRL)
-        assert "never saved" in user.desk.status_line.message.text()
+        assert "never saved" in user.page.status_line.message.text()
     user.search("kind:note strength>0.1")
     user.press(Qt.Key.Key_S, CTRL)
     user.search("")
@@ -113,7 +113,7 @@ def test_recent_files_come_newest_first_and_open_again(look, path, tmp_path, qtb
     assert any(command.name.startswith("R&D, 2.ebbing") for command in user.dialog.found)
     qtbot.keyClicks(user.dialog.field, f"recent {path.name}")
     qtbot.keyClick(user.dialog.field, Qt.Key.Key_Return)
-    qtbot.waitUntil(lambda: window.desk.workspace.store.path == path)
+    qtbot.waitUntil(lambda: window.page.workspace.store.path == path)
 
 
 def test_a_dropped_or_double_clicked_file_opens(window, store, path, qtbot):
@@ -130,10 +130,10 @@ def test_a_dropped_or_double_clicked_file_opens(window, store, path, qtbot):
     assert window.drop_hint.isVisible()
     QApplication.sendEvent(window, QDropEvent(*drag))
     assert not window.drop_hint.isVisible()
-    qtbot.waitUntil(lambda: window.desk is not None)
+    qtbot.waitUntil(lambda: window.page is not None)
     window.close_store()
     assert FileOpener(window).eventFilter(window, QFileOpenEvent(str(path)))
-    qtbot.waitUntil(lambda: window.desk is not None)
+    qtbot.waitUntil(lambda: window.page is not None)
 
 
 def test_the_sorting_the_columns_and_the_view_are_remembered_until_reset(look, agent, path, qtbot):
@@ -148,8 +148,8 @@ def test_the_sorting_the_columns_and_the_view_are_remembered_until_reset(look, a
     qtbot.mouseRelease(header.viewport(), Qt.MouseButton.LeftButton, pos=edge + QPoint(30, 0))
     window.close_store()
     window.open_path(path)
-    qtbot.waitUntil(lambda: window.desk is not None and window.desk.view.title == "Memories")
-    table = window.desk.view.table
+    qtbot.waitUntil(lambda: window.page is not None and window.page.view.title == "Memories")
+    table = window.page.view.table
     assert (table.order, table.descending, table.columnWidth(3)) == ("strength", False, usual + 30)
     window.reset_layout()
     assert (table.order, table.descending, table.columnWidth(3)) == ("created", True, usual)
@@ -157,11 +157,11 @@ def test_the_sorting_the_columns_and_the_view_are_remembered_until_reset(look, a
 
 @pytest.mark.slow
 def test_the_tour_shows_what_it_says_and_comes_only_once(demo, qtbot):
-    window, path = demo.window, demo.desk.workspace.store.path
+    window, path = demo.window, demo.page.workspace.store.path
     window.open_path(path)
-    qtbot.waitUntil(lambda: window.desk is not demo.desk and window.desk.tour.isVisible())
-    user = User(qtbot, window, window.desk)
-    tour, head = user.desk.tour, user.desk.workspace.inspector.head()
+    qtbot.waitUntil(lambda: window.page is not demo.page and window.page.tour.isVisible())
+    user = User(qtbot, window, window.page)
+    tour, head = user.page.tour, user.page.workspace.inspector.head()
     seen = []
     for stop in tour.stops:
         user.wait()
@@ -174,10 +174,10 @@ def test_the_tour_shows_what_it_says_and_comes_only_once(demo, qtbot):
     assert seen == [("Harbour Brokers want renewals quoted in euros", status) for status in ("active", "faded")]
     assert not tour.isVisible()
     assert user.view.isAncestorOf(window.focusWidget())
-    assert user.desk.workspace.inspector.head() == head
+    assert user.page.workspace.inspector.head() == head
     window.open_path(path)
-    qtbot.waitUntil(lambda: window.desk is not user.desk and window.desk.workspace.shows_demo)
-    assert not window.desk.tour.isVisible()
+    qtbot.waitUntil(lambda: window.page is not user.page and window.page.workspace.shows_demo)
+    assert not window.page.tour.isVisible()
 
 
 def test_an_unexpected_error_is_shown_once_and_logged_without_its_text(look):
@@ -188,7 +188,7 @@ def test_an_unexpected_error_is_shown_once_and_logged_without_its_text(look):
 
     with ErrorReporter(user.window).listening():
         for _ in range(2):
-            user.desk.workspace.tasks.ask("failing", fail, print)
+            user.page.workspace.tasks.ask("failing", fail, print)
             user.wait()
         thread = threading.Thread(target=fail)
         thread.start()

@@ -11,8 +11,8 @@ from support.window import User
 
 
 def opened(qtbot, window):
-    qtbot.waitUntil(lambda: window.desk is not None, timeout=60_000)
-    user = User(qtbot, window, window.desk)
+    qtbot.waitUntil(lambda: window.page is not None, timeout=60_000)
+    user = User(qtbot, window, window.page)
     user.wait()
     return user
 
@@ -21,10 +21,10 @@ def opened(qtbot, window):
 def test_a_first_start_builds_the_demo_and_says_that_it_is_invented(window, qtbot, home):
     qtbot.mouseClick(window.welcome.button, Qt.MouseButton.LeftButton)
     user = opened(qtbot, window)
-    assert "2,000 memories" in user.desk.status_line.message.text()
-    assert "invented" in user.desk.status_line.message.text()
-    assert "Verified" in user.desk.status_line.verdict.text()
-    assert user.desk.status_line.keys.text() == "Keys in a file, not a keyring"
+    assert "2,000 memories" in user.page.status_line.message.text()
+    assert "invented" in user.page.status_line.message.text()
+    assert "Verified" in user.page.status_line.verdict.text()
+    assert user.page.status_line.keys.text() == "Keys in a file, not a keyring"
     window.close()
     assert Preferences().last_store == home / "demo.ebbing"
 
@@ -33,7 +33,7 @@ def test_a_store_left_on_the_view_once_called_erasure_opens_on_privacy(window, q
     window.preferences.set("view", "Erasure")
     window.preferences.set("last_store", str(path))
     window.open_path(path)
-    qtbot.waitUntil(lambda: bool(window.desk and window.desk.view.title == "Privacy"), timeout=20_000)
+    qtbot.waitUntil(lambda: bool(window.page and window.page.view.title == "Privacy"), timeout=20_000)
 
 
 def test_a_file_that_does_not_open_is_explained(window, qtbot, tmp_path):
@@ -49,7 +49,7 @@ def test_another_products_store_is_imported_and_its_relations_can_be_reviewed(wi
     ]
     source = tmp_path / "memory.jsonl"
     source.write_text("\n".join([*map(json.dumps, lines), '{"type": "ent']))
-    window.doorway.import_from(source)
+    window.opener.import_from(source)
     qtbot.waitUntil(lambda: window.findChild(Dialog) is not None)
     window.findChild(Dialog).store.setText(str(tmp_path / "missing" / "memory.ebbing"))
     qtbot.mouseClick(window.findChild(Dialog).yes, Qt.MouseButton.LeftButton)

@@ -10,7 +10,7 @@ from ebbing.service.stores import open_store
 from ebbing.storage import arrays
 from ebbing.storage.arrays import ArrayQueries
 from ebbing.storage.sqlite.text_index import SqliteTextIndex
-from ebbing_ui.shell import placeholder_view
+from ebbing_ui.shell import preloader
 from ebbing_ui.state import tasks
 from support.window import User
 
@@ -26,7 +26,7 @@ def hold(monkeypatch, agent):
         (tasks, "_SLOW_SECONDS", 0.05),
         (lookups, "_ROWS_A_STEP", 2),
         (arrays, "_ROWS_A_STEP", 2),
-        (placeholder_view, "_LISTED", 3),
+        (preloader, "_LISTED", 3),
     ):
         monkeypatch.setattr(module, name, value)
     released = threading.Event()
@@ -48,13 +48,13 @@ def hold(monkeypatch, agent):
 
 def test_the_newest_rows_show_before_the_history_is_read(window, hold, qtbot, path, clock):
     released = hold(ArrayQueries, "everything")
-    desk = window.show_store(open_store(path, clock=clock))
-    early = desk.view.table
+    page = window.show_store(open_store(path, clock=clock))
+    early = page.view.table
     qtbot.waitUntil(lambda: early.isVisible() and early.model().index(0, 0).data() == "Invoice 4 goes by post")
-    assert desk.workspace.view_state is None
-    desk.sidebar.buttons["Memories"].click()
+    assert page.workspace.view_state is None
+    page.sidebar.buttons["Memories"].click()
     released.set()
-    user = User(qtbot, window, desk)
+    user = User(qtbot, window, page)
     user.wait()
     assert len(user.column(user.view.table)) == 5
 
@@ -65,13 +65,13 @@ def test_loading_can_be_cancelled(window, hold, qtbot, path, clock):
     qtbot.waitUntil(cancel.isVisible)
     released.set()
     cancel.click()
-    assert window.desk is None
+    assert window.page is None
     assert window.welcome.isVisible()
 
 
 def test_a_slow_search_shows_progress_and_stopping_it_brings_the_last_list_back(look, hold, qtbot):
     user = look()
-    line, workspace = user.desk.status_line, user.desk.workspace
+    line, workspace = user.page.status_line, user.page.workspace
     released = hold(SqliteTextIndex, "with_words_in_range", lambda _, numbers, words: numbers[0] > 1)
     workspace.set_filter(filter=SearchFilter("invoice 3"))
     qtbot.waitUntil(lambda: line.stop.isVisible() and line.step.text() == "Searching…")
@@ -85,7 +85,7 @@ def test_a_slow_search_shows_progress_and_stopping_it_brings_the_last_list_back(
 
 def test_stop_goes_as_soon_as_the_slow_work_ends(look, qtbot):
     user, released, still_shown = look(), threading.Event(), []
-    stop, workspace = user.desk.status_line.stop, user.desk.workspace
+    stop, workspace = user.page.status_line.stop, user.page.workspace
     workspace.ask("held", lambda _: released.wait(20), lambda _: still_shown.append(stop.isVisible()))
     qtbot.waitUntil(stop.isVisible)
     released.set()
@@ -100,9 +100,9 @@ def test_any_slow_query_can_be_stopped(look, hold, qtbot):
         with store._engine.database.read_connection() as connection:
             return connection.execute(ENDLESS).fetchall()
 
-    user.desk.workspace.ask("endless", endless, print, outcomes.append)
-    qtbot.waitUntil(user.desk.status_line.stop.isVisible)
-    user.click(user.desk.status_line.stop)
+    user.page.workspace.ask("endless", endless, print, outcomes.append)
+    qtbot.waitUntil(user.page.status_line.stop.isVisible)
+    user.click(user.page.status_line.stop)
     assert list(map(str, outcomes)) == ["Stopped."]
     user.search("invoice")
     assert len(user.column(user.view.table)) == 5
@@ -112,16 +112,16 @@ def test_reading_a_scope_for_the_first_recall_can_be_stopped(look, hold, qtbot, 
     user = look("Recall")
     with monkeypatch.context() as patch:
         patch.setattr(SqliteTextIndex, "outlines", lambda self, *_: self._db.execute(ENDLESS))
-        user.desk.workspace.set_filter(filter=SearchFilter("invoice"))
-        qtbot.waitUntil(user.desk.status_line.stop.isVisible)
-        user.until(lambda: user.desk.status_line.stop.click() or user.desk.settled)
+        user.page.workspace.set_filter(filter=SearchFilter("invoice"))
+        qtbot.waitUntil(user.page.status_line.stop.isVisible)
+        user.until(lambda: user.page.status_line.stop.click() or user.page.settled)
     user.search("post")
     assert len(user.view.query.hits.rows.keys) == 5
 
 
 def test_an_answer_is_dropped_if_whoever_asked_is_gone(look):
     user, answers, asker = look(), [], QObject()
-    user.desk.workspace.tasks.ask(asker, lambda: "late", answers.append)
+    user.page.workspace.tasks.ask(asker, lambda: "late", answers.append)
     shiboken6.delete(asker)
     user.wait()
     assert answers == []

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QCompleter, QPlainTextEdi
 from ebbing.model.checks import checked_name
 from ebbing.model.errors import EbbingError
 from ebbing.service.agents import AGENT
-from ebbing_ui.connect.snippets import WAYS, advice, obstacle, snippet
+from ebbing_ui.connect.snippets import INTEGRATIONS, advice, obstacle, snippet
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
@@ -23,7 +23,7 @@ class ConnectDialog(Dialog):
         self.hint, self.warning = paragraph(), paragraph(tone="amber")
         for widget, name in ((self.way, "Way in"), (self.scope, "Scope"), (self.code, "What to paste")):
             widget.setAccessibleName(name)
-        self.way.addItems(list(WAYS))
+        self.way.addItems(list(INTEGRATIONS))
         if completer := self.scope.completer():  # or it would turn "acme" into "Acme", which is another scope
             completer.setCaseSensitivity(Qt.CaseSensitivity.CaseSensitive)
             completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)

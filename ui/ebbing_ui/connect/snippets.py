@@ -20,7 +20,7 @@ _LEADS_TO_KEYS = (
 )
 
 
-class Way(NamedTuple):
+class Integration(NamedTuple):
     extra: str
     imports: str
     use: str  # Python that follows the line that makes `agent`
@@ -37,44 +37,44 @@ def pay(to, amount):
 pay("Kestrel Roofing", 120)  # waits until you answer it in Review"""
 
 MCP = "MCP client"
-WAYS = {
-    MCP: Way("mcp", "", "", "Add this to the client's MCP configuration. Whatever it writes is untrusted."),
-    "Python": Way(
+INTEGRATIONS = {
+    MCP: Integration("mcp", "", "", "Add this to the client's MCP configuration. Whatever it writes is untrusted."),
+    "Python": Integration(
         "", "", 'agent.remember("Invoices go out on Fridays")\nprint(agent.context("When do invoices go out?"))', ""
     ),
-    "LangGraph": Way(
+    "LangGraph": Integration(
         "langgraph", "langgraph import EbbingStore", "store = EbbingStore(agent)", "builder.compile(store=store)"
     ),
-    "OpenAI Agents": Way(
+    "OpenAI Agents": Integration(
         "openai-agents",
         "openai_agents import EbbingSession",
         'session = EbbingSession(agent, "chat-1")',
         "await Runner.run(assistant, text, session=session)",
     ),
-    "Claude's memory tool": Way(
+    "Claude's memory tool": Integration(
         "claude",
         "claude import EbbingMemoryTool",
         "memory = EbbingMemoryTool(agent)",
         "client.beta.messages.tool_runner(tools=[memory], ...)",
     ),
-    "AutoGen": Way(
+    "AutoGen": Integration(
         "autogen", "autogen import EbbingMemory", "memory = EbbingMemory(agent)", "AssistantAgent(..., memory=[memory])"
     ),
-    "CrewAI": Way(
+    "CrewAI": Integration(
         "crewai",
         "crewai import EbbingStorage",
         "storage = EbbingStorage(agent)",
         "Crew(..., memory=Memory(storage=storage))",
     ),
-    "mem0": Way("", "mem0 import Memory", "memory = Memory(agent)", 'memory.add("Likes tea", user_id="u1")'),
-    "A guarded action": Way("", "", _GUARDED, ""),
+    "mem0": Integration("", "mem0 import Memory", "memory = Memory(agent)", 'memory.add("Likes tea", user_id="u1")'),
+    "A guarded action": Integration("", "", _GUARDED, ""),
 }
 
 
 def snippet(title: str, store: Path, scope: str) -> str:
     if title == MCP:
         return _mcp_configuration(store, scope)
-    way = WAYS[title]
+    way = INTEGRATIONS[title]
     lines = [
         "from ebbing import Store",
         *([f"from ebbing.integrations.{way.imports}"] if way.imports else []),
@@ -87,7 +87,7 @@ def snippet(title: str, store: Path, scope: str) -> str:
 
 
 def advice(title: str) -> str:
-    way = WAYS[title]
+    way = INTEGRATIONS[title]
     if title == MCP:
         return way.next_step
     install = f"Install {f'ebbing[{way.extra}]' if way.extra else 'ebbing'} where the agent runs, and paste this in."

@@ -44,9 +44,9 @@ class KeysBanner(QFrame):
         return KeyDialogs(self, self._workspace)
 
     def _offer_rescue(self) -> None:
-        from ebbing_ui.keys.lost_key_dialogs import offer_rescue
+        from ebbing_ui.keys.lost_key_dialogs import offer_lost_key_options
 
-        offer_rescue(self, self._workspace, self.store_requested.emit)
+        offer_lost_key_options(self, self._workspace, self.store_requested.emit)
 
     def _follow(self) -> None:
         """The keyring is not asked at every write."""

@@ -109,10 +109,10 @@ class KeyDialogs(QObject):
     def _ask_to_import(self, file: KeyFile) -> None:
         secret, replacing = PassphraseField(new=False), QCheckBox("Set this account's keys aside and use the file's")
         advice = f"It was made on {phrases.date(file.header.made)}. Only this account will get its keys."
-        question = Dialog(self._parent, f"Import the {file.header.kind.noun}", advice, "Import", secret, replacing)
+        dialog = Dialog(self._parent, f"Import the {file.header.kind.noun}", advice, "Import", secret, replacing)
         secret.setVisible(file.needs_passphrase)
         replacing.hide()
-        question.accepted.connect(self._workspace.verifier.start)
+        dialog.accepted.connect(self._workspace.verifier.start)
 
         def prepare() -> Work:
             passphrase, replace = secret.passphrase(), replacing.isChecked()
@@ -121,9 +121,9 @@ class KeyDialogs(QObject):
         def refused(error: EbbingError) -> None:
             if isinstance(error, key_files.DifferentKeysError):
                 replacing.show()
-            question.fail(error)
+            dialog.fail(error)
 
-        self._ask(question, prepare, refused)
+        self._ask(dialog, prepare, refused)
 
     def _ask_to_enrol(self, key: Ed25519PublicKey, person: ReviewKey | None = None) -> None:
         key_id = review_key_id(key)
@@ -148,22 +148,22 @@ class KeyDialogs(QObject):
         self._ask(Dialog(self._parent, title, advice, yes, labelled("Their name", name), roles, file), prepare)
 
     def _ask(
-        self, question: Dialog, prepare: Callable[[], Work], refused: Callable[[EbbingError], None] | None = None
+        self, dialog: Dialog, prepare: Callable[[], Work], refused: Callable[[EbbingError], None] | None = None
     ) -> None:
         """`prepare` reads the fields, on the GUI thread."""
 
         def done(notice: str) -> None:
-            question.succeed(self._workspace, notice)
+            dialog.succeed(self._workspace, notice)
             self._workspace.refresh()
             self._workspace.keys_changed.emit()
 
         def start() -> None:
             try:
-                self._workspace.tasks.change(prepare(), done, refused or question.fail)
+                self._workspace.tasks.change(prepare(), done, refused or dialog.fail)
             except EbbingError as error:
-                question.fail(error)
+                dialog.fail(error)
 
-        question.ask_and_wait(start)
+        dialog.ask_and_wait(start)
 
     def _suggested(self, ending: str) -> Path:
         return Path.home() / f"{self._store.path.stem}-{ending}"

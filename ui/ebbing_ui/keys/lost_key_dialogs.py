@@ -32,21 +32,21 @@ _LOOK_FIRST = (
 )
 
 
-def offer_rescue(parent: QWidget, workspace: Workspace, open_store: Callable[[Path], None]) -> None:
+def offer_lost_key_options(parent: QWidget, workspace: Workspace, open_store: Callable[[Path], None]) -> None:
     def offer(_: None) -> None:
-        def choose(question: AdoptDialog | KeylessErasure) -> None:
+        def choose(dialog: AdoptDialog | KeylessErasureDialog) -> None:
             choice.accept()
-            question.ask_to_start()
+            dialog.ask_to_start()
 
         adopting = button("Adopt into a new store…", lambda: choose(AdoptDialog(parent, workspace, open_store)))
-        erasing = button("Erase from this file…", lambda: choose(KeylessErasure(parent, workspace)), tone="red")
+        erasing = button("Erase from this file…", lambda: choose(KeylessErasureDialog(parent, workspace)), tone="red")
         choice = MessageDialog(parent, "If the keys are lost", _LOOK_FIRST, row(adopting, erasing, STRETCH))
         choice.open()
 
     def refuse(error: EbbingError) -> None:
         MessageDialog(parent, "The keys may not be lost", str(error)).open()
 
-    workspace.tasks.ask(offer_rescue, lambda: require_keys_lost(workspace.store), offer, refuse)
+    workspace.tasks.ask(offer_lost_key_options, lambda: require_keys_lost(workspace.store), offer, refuse)
 
 
 class AdoptDialog(Dialog):
@@ -93,7 +93,7 @@ class AdoptDialog(Dialog):
         self.fail(error)
 
 
-class KeylessErasure(Dialog):
+class KeylessErasureDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         form, table, summary = SearchForm(), ResultTable(workspace), paragraph(tone="")
         reference = QLineEdit(placeholderText="Optional")

@@ -106,7 +106,7 @@ class KeysPane(QWidget):
         self.save_recovery.setVisible(bool(roles))
         self.request.setVisible(found is not None and not roles)
         owner = Role.OWNER in roles
-        signing, enrolled = owner and self._workspace.can_change, person is not None and not person.is_owner
+        signing, enrolled = owner and self._workspace.store.can_change, person is not None and not person.is_owner
         for control, enabled in (
             (self.issue, owner),
             (self.rotate, signing),

@@ -41,7 +41,7 @@ class MemoryButtons(QWidget):
             obstacle = "Changes act on the present. Go back to today first."
         elif detail.memory.integrity is not Integrity.VERIFIED:
             obstacle = f"This memory is {detail.memory.integrity}, so it cannot be changed."
-        elif not self._workspace.can_change:
+        elif not self._workspace.store.can_change:
             obstacle = "This store is read-only."
         elif not self._workspace.may(Action.KEPT):
             obstacle = "This account does not have the review role."

@@ -134,7 +134,7 @@ class MemoriesView(View):
             self.workspace.select(sorted(islice(first_rows, _FIRST_ROWS), key=lambda n: -first_rows[n].recalls)[:1])
         # The rows and the curve follow every move of the date. The rest takes longer, and follows less often.
         pause = _DESCRIBED_EVERY_MS + len(frame.snapshot) // _COUNTED_IN_A_MS
-        self.workspace.tasks.at_most_every(pause, self, self._count_and_describe)
+        self.workspace.tasks.throttle(pause, self, self._count_and_describe)
         if another_list:
             self.table.scrollToTop()
         self.table.select_keys(self.workspace.selection, reveal=another_list and not resorted)
@@ -166,7 +166,7 @@ class MemoriesView(View):
             self.pane.empty_state.explain("No memory selected", "Choose a row to see its curve and where it came from.")
         self.pane.show_detail(shown, near, present=frame.view_filter.at is None)
         if shown:
-            self.workspace.verifier.doubt(shown.memory.integrity)
+            self.workspace.verifier.recheck_unless_verified(shown.memory.integrity)
 
     def _show_key(self, plotted: list[PlottedCurve]) -> None:
         for index, label in enumerate(self.key):

@@ -39,7 +39,7 @@ class SweepBar(QWidget):
     def refresh(self, view_state: ViewState) -> None:
         snapshot, scope = view_state.frame.snapshot, view_state.frame.view_filter.scope
         self.setVisible(not self._workspace.store.is_external)
-        self.button.setEnabled(self._workspace.can_change)
+        self.button.setEnabled(self._workspace.store.can_change)
         # It acts on the present, so moving the date changes nothing.
         subject = (snapshot.columns.seq, scope, view_state.frame.now // (DAY // 24))
         if subject == self._counted:
@@ -47,7 +47,7 @@ class SweepBar(QWidget):
         self._counted = subject
 
         def count(store: OpenStore) -> tuple[str, str]:
-            with self._workspace.room:
+            with self._workspace.large_arrays_lock:
                 due = count_due(store, snapshot, scope)
             if due:
                 return f"{due:,} to delete", "muted"

@@ -47,8 +47,8 @@ class OverviewView(View):
             PendingRow(theme, "red", lambda _: workspace.view_requested.emit("Privacy")),
             PendingRow(theme, "red", lambda _: workspace.view_requested.emit("Audit")),
         ]
-        self.returned = PendingRow(theme, "red", lambda _: workspace.show_returned())
-        workspace.returns_changed.connect(self._count_returned)
+        self.returned = PendingRow(theme, "red", lambda _: workspace.show_reappeared())
+        workspace.reappearances_changed.connect(self._count_returned)
         self.sweep = SweepBar(workspace)
         self.activity = ActivityCard(workspace)
         self._strength_rows: list[tuple[object, ...]] = []
@@ -76,7 +76,7 @@ class OverviewView(View):
             return overview(frame), inspector.ordered(frame, frame.within_shown(FADING_THIS_WEEK), SortKey.FADES)
 
         def history() -> LayerHistory:
-            with self.workspace.room:
+            with self.workspace.large_arrays_lock:
                 return layer_history(frame, tasks.checkpoint)
 
         tasks.ask(self, work, lambda answer: self._show(view_state, *answer))
@@ -170,7 +170,7 @@ class OverviewView(View):
         self.workspace.warn(str(error))
 
     def _count_returned(self) -> None:
-        count = len(self.workspace.returned_ids)
+        count = len(self.workspace.reappeared_ids)
         self.returned.setVisible(bool(count))
         self.returned.show_count(FilterCount("About an erased person", count))
 

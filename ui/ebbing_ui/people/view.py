@@ -66,7 +66,7 @@ class PeopleView(View):
 
     def refresh(self, view_state: ViewState) -> None:
         if view_state.seq != self._listing.seq:
-            self.workspace.tasks.at_most_every(_REFRESH_MS if self.listed else 0, self, self._read)
+            self.workspace.tasks.throttle(_REFRESH_MS if self.listed else 0, self, self._read)
 
     def forget(self) -> None:
         self._directory, self._listing, self.listed = PeopleDirectory(), _Listing(-1, []), []

@@ -60,7 +60,7 @@ class OutdatedCopyBanner(QFrame):
 
     def _show(self, outdated: backups.OutdatedCopy | None) -> None:
         self.warning.say(outdated.warning if outdated else "")
-        self.replay.setEnabled(self._workspace.can_change)
+        self.replay.setEnabled(self._workspace.store.can_change)
         self.disown.setVisible(bool(outdated and outdated.can_disown))
         self.setVisible(bool(outdated))
 

@@ -216,10 +216,10 @@ class ReappearanceNotice(Card):
         super().__init__(margin=12)
         self._workspace, self._suppressed = workspace, False
         self.text = paragraph(tone="red")
-        self.show_them = button("Show them", workspace.show_returned, role="primary")
+        self.show_them = button("Show them", workspace.show_reappeared, role="primary")
         self.dismiss = button("Dismiss…", self._ask_to_dismiss)
         self.body.addLayout(row(self.text, self.dismiss, self.show_them, stretch=(1,)))
-        for signal in (workspace.returns_changed, workspace.state_changed):
+        for signal in (workspace.reappearances_changed, workspace.state_changed):
             signal.connect(self._follow)
         self._follow()
 
@@ -228,12 +228,12 @@ class ReappearanceNotice(Card):
         self._follow()
 
     def _follow(self) -> None:
-        self.text.say(reappearance_notice(self._workspace.returns))
+        self.text.say(reappearance_notice(self._workspace.reappearances))
         self.dismiss.setEnabled(self._workspace.may(Action.RETURNS_DISMISSED))
-        self.setHidden(self._suppressed or not self._workspace.returns)
+        self.setHidden(self._suppressed or not self._workspace.reappearances)
 
     def _ask_to_dismiss(self) -> None:
-        ids = self._workspace.returned_ids
+        ids = self._workspace.reappeared_ids
         question = Dialog(self, f"Keep {memories_counted(len(ids))}?", _DISMISSING, "Keep")
 
         def dismiss(store: OpenStore, reviewer: str) -> None:

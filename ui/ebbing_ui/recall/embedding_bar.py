@@ -79,7 +79,7 @@ class EmbeddingBar(QWidget):
         self.state.setVisible(not busy)
         self.cancel.setVisible(self._fetching is not None)
         wanted = bool(status and (status.problem or not status.model))
-        self.offer.setVisible(wanted and not busy and self._workspace.can_change)
+        self.offer.setVisible(wanted and not busy and self._workspace.store.can_change)
         if status:
             self.offer.setText("Embed again…" if self._would_replace() else "Recall by meaning too…")
             self.state.say(

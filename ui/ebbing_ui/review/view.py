@@ -89,7 +89,7 @@ class ReviewView(View):
         self.session.follow(queue, numbers, view_state.seq, (scope, self.only.currentIndex()))
         self.record.setVisible(bool(recordable_kinds(policy, self.workspace.preferences.reviewer)))
         self.record.setEnabled(self.workspace.may(Action.CONFIRMED))
-        self.sources.setEnabled(self.workspace.can_change)
+        self.sources.setEnabled(self.workspace.store.can_change)
         if self.history.isVisible():
             self.workspace.ask(self, decision_seqs, lambda seqs: self.history.rows.show_keys(seqs, log_entries))
 

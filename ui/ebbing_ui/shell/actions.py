@@ -1,15 +1,18 @@
-"""All that the window can be asked to do, as data. The menus, the palette and the shortcut sheet are made from it."""
+"""All that the window can be asked to do, as data, and the menu bar that is made from it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QMenu
 
 from ebbing.model.display import one_line
 from ebbing.model.search_filter import SearchFilter
 from ebbing_ui.shell.store_page import StorePage
 from ebbing_ui.shell.views import VIEWS
-from ebbing_ui.state.theme import CHOICES
+from ebbing_ui.state.theme import THEMES
 
 if TYPE_CHECKING:
     from ebbing_ui.shell.window import Window
@@ -20,9 +23,9 @@ class Command:
     title: str  # "&" marks the letter that chooses it in its menu
     run: Callable[["Window"], object]
     keys: str = ""
-    possible: Callable[["Window"], object] = lambda _: True
+    enabled: Callable[["Window"], object] = lambda _: True
     hint: str = ""
-    ticked: bool | None = None
+    checked: bool | None = None
 
     @property
     def name(self) -> str:
@@ -45,14 +48,14 @@ class LocalKeys(NamedTuple):
     does: str
 
 
-def _on_desk(
+def _on_page(
     title: str,
     run: Callable[[StorePage], object],
     keys: str = "",
     when: Callable[[StorePage], object] = lambda _: True,
     hint: str = "",
 ) -> Command:
-    return Command(title, lambda w: w.desk and run(w.desk), keys, lambda w: w.desk and when(w.desk), hint)
+    return Command(title, lambda w: w.page and run(w.page), keys, lambda w: w.page and when(w.page), hint)
 
 
 def _literal(text: str) -> str:
@@ -66,72 +69,72 @@ def _recent(window: "Window") -> list[Command]:
     ]
     return [
         *opening,
-        Command("Clear the recent files", lambda w: w.preferences.forget_recent(), possible=lambda _: paths),
+        Command("Clear the recent files", lambda w: w.preferences.forget_recent(), enabled=lambda _: paths),
     ]
 
 
 def saved_filters(window: "Window") -> list[Command]:
     saved = window.preferences.saved_filters
-    using = [_on_desk(_literal(str(wanted)), partial(StorePage.use_filter, wanted=wanted)) for wanted in saved]
-    in_use = window.desk is not None and window.desk.workspace.view_filter.filter in saved
-    return [*using, _on_desk("Remove the filter in use", StorePage.unsave_filter, when=lambda _: in_use)]
+    using = [_on_page(_literal(str(wanted)), partial(StorePage.use_filter, wanted=wanted)) for wanted in saved]
+    in_use = window.page is not None and window.page.workspace.view_filter.filter in saved
+    return [*using, _on_page("Remove the filter in use", StorePage.unsave_filter, when=lambda _: in_use)]
 
 
 def _themes(window: "Window") -> list[Command]:
     choose, chosen = type(window).choose_theme, window.theme.choice
-    return [Command(name.capitalize(), partial(choose, choice=name), ticked=name == chosen) for name in CHOICES]
+    return [Command(name.capitalize(), partial(choose, choice=name), checked=name == chosen) for name in THEMES]
 
 
-def _is_filtered(desk: StorePage) -> bool:
-    return desk.workspace.view_filter.filter != SearchFilter()
+def _is_filtered(page: StorePage) -> bool:
+    return page.workspace.view_filter.filter != SearchFilter()
 
 
-def _has_date(desk: StorePage) -> bool:
-    return desk.top_bar.slider.isEnabled()
+def _has_date(page: StorePage) -> bool:
+    return page.top_bar.slider.isEnabled()
 
 
-def _is_ours(desk: StorePage) -> bool:
-    return not desk.workspace.store.is_external
+def _is_ebbing_store(page: StorePage) -> bool:
+    return not page.workspace.store.is_external
 
 
-SAVE_FILTER = _on_desk("S&ave this filter", StorePage.save_filter, "Ctrl+S", _is_filtered)
+SAVE_FILTER = _on_page("S&ave this filter", StorePage.save_filter, "Ctrl+S", _is_filtered)
 # None is a separator.
 MENUS: dict[str, tuple[Command | Submenu | None, ...]] = {
     "&File": (
-        Command("&Open…", lambda w: w.doorway.choose_to_open(), "Ctrl+O", hint="An Ebbing store, or any other"),
-        Command("Open a &folder…", lambda w: w.doorway.choose_to_open(folder=True), "Ctrl+Shift+O"),
-        Command("Open by &URL…", lambda w: w.doorway.ask_for_address(), hint="A PostgreSQL database"),
+        Command("&Open…", lambda w: w.opener.choose_to_open(), "Ctrl+O", hint="An Ebbing store, or any other"),
+        Command("Open a &folder…", lambda w: w.opener.choose_to_open(folder=True), "Ctrl+Shift+O"),
+        Command("Open by &URL…", lambda w: w.opener.ask_for_address(), hint="A PostgreSQL database"),
         Submenu("Open &recent", _recent),
         Command("Open the &demo", lambda w: w.open_demo()),
         None,
-        Command("&Import…", lambda w: w.doorway.choose_to_import(), "Ctrl+I"),
-        Command("Import a fo&lder…", lambda w: w.doorway.choose_to_import(folder=True)),
-        _on_desk("&Export…", StorePage.offer_export, "Ctrl+E"),
-        _on_desk("&Connect an agent…", StorePage.offer_connection, when=_is_ours),
-        _on_desk("&Verify the store", StorePage.verify, when=_is_ours, hint="Signatures and the audit chain"),
+        Command("&Import…", lambda w: w.opener.choose_to_import(), "Ctrl+I"),
+        Command("Import a fo&lder…", lambda w: w.opener.choose_to_import(folder=True)),
+        _on_page("&Export…", StorePage.offer_export, "Ctrl+E"),
+        _on_page("&Connect an agent…", StorePage.offer_connection, when=_is_ebbing_store),
+        _on_page("&Verify the store", StorePage.verify, when=_is_ebbing_store, hint="Signatures and the audit chain"),
         None,
-        Command("Clo&se the store", lambda w: w.close_store(), "Ctrl+W", lambda w: w.desk),
+        Command("Clo&se the store", lambda w: w.close_store(), "Ctrl+W", lambda w: w.page),
         Command("&Quit", lambda w: w.close(), "Ctrl+Q"),
     ),
     "&View": (
-        *(_on_desk(v.title, partial(StorePage.show_view, title=v.title), v.keys, hint=v.purpose) for v in VIEWS),
+        *(_on_page(v.title, partial(StorePage.show_view, title=v.title), v.keys, hint=v.purpose) for v in VIEWS),
         None,
         Submenu("&Theme", _themes),
         Command("&Reset the layout", lambda w: w.reset_layout(), hint="Panes, columns and sorting"),
     ),
     "&Search": (
-        _on_desk("&Search", StorePage.focus_search, "Ctrl+F"),
-        _on_desk(
+        _on_page("&Search", StorePage.focus_search, "Ctrl+F"),
+        _on_page(
             "&Clear the search", partial(StorePage.use_filter, wanted=SearchFilter()), "Ctrl+Shift+F", _is_filtered
         ),
         SAVE_FILTER,
         Submenu("Saved &filters", saved_filters),
-        _on_desk("Choose the sc&ope", lambda d: d.top_bar.scope.showPopup(), "Ctrl+L", lambda d: d.view.follows_scope),
+        _on_page("Choose the sc&ope", lambda p: p.top_bar.scope.showPopup(), "Ctrl+L", lambda p: p.view.follows_scope),
         None,
-        _on_desk("A week &earlier", lambda d: d.top_bar.move_date(-7), "Ctrl+[", _has_date),
-        _on_desk("A week &later", lambda d: d.top_bar.move_date(7), "Ctrl+]", _has_date),
-        _on_desk("&Play the date", lambda d: d.top_bar.play.click(), when=_has_date),
-        _on_desk("Back to &today", lambda d: d.top_bar.today.click(), "Ctrl+T", lambda d: d.top_bar.today.isEnabled()),
+        _on_page("A week &earlier", lambda p: p.top_bar.move_date(-7), "Ctrl+[", _has_date),
+        _on_page("A week &later", lambda p: p.top_bar.move_date(7), "Ctrl+]", _has_date),
+        _on_page("&Play the date", lambda p: p.top_bar.play.click(), when=_has_date),
+        _on_page("Back to &today", lambda p: p.top_bar.today.click(), "Ctrl+T", lambda p: p.top_bar.today.isEnabled()),
     ),
     "&Help": (
         Command("Find a &command…", lambda w: w.show_palette(), "Ctrl+K"),
@@ -173,3 +176,45 @@ def every_command(window: "Window") -> Iterator[tuple[str, Command]]:
                 yield from ((item.title.replace("&", ""), command) for command in item.commands(window))
             elif item:
                 yield menu.replace("&", ""), item
+
+
+if TYPE_CHECKING:
+    from ebbing_ui.shell.window import Window
+
+
+class Menus:
+    def __init__(self, window: "Window") -> None:
+        self._window = window
+        self._actions: list[tuple[QAction, Command]] = []
+        for title, items in MENUS.items():
+            menu = window.menuBar().addMenu(title)
+            for item in items:
+                if isinstance(item, Submenu):
+                    inner = menu.addMenu(item.title)
+                    inner.aboutToShow.connect(partial(self._fill_submenu, inner, item))
+                elif item:
+                    action = self._add(menu, item)
+                    action.setShortcut(QKeySequence(item.keys))
+                    self._actions.append((action, item))
+                else:
+                    menu.addSeparator()
+
+    def update_enabled(self) -> None:
+        for action, command in self._actions:
+            action.setEnabled(bool(command.enabled(self._window)))
+
+    def fill(self, menu: QMenu, commands: Iterable[Command]) -> None:
+        menu.clear()
+        for command in commands:
+            self._add(menu, command)
+
+    def _fill_submenu(self, menu: QMenu, submenu: Submenu) -> None:
+        self.fill(menu, submenu.commands(self._window))
+
+    def _add(self, menu: QMenu, command: Command) -> QAction:
+        action = menu.addAction(command.title)
+        action.setEnabled(bool(command.enabled(self._window)))
+        action.setCheckable(command.checked is not None)
+        action.setChecked(bool(command.checked))
+        action.triggered.connect(lambda: command.run(self._window))
+        return action

@@ -33,16 +33,16 @@ def save_views(store: OpenStore, folder: Path, *, dark: bool) -> list[Path]:
     preferences.set("theme", "dark" if dark else "light")
     window = Window(preferences)
     window.resize(*_SIZE)
-    desk = window.show_store(store)
+    page = window.show_store(store)
     window.show()
     try:
         files = []
         for view in VIEWS:
-            desk.workspace.set_filter(filter=SearchFilter())
-            desk.show_view(view.title)
-            settle(desk)
-            _pose(desk)
-            settle(desk)
+            page.workspace.set_filter(filter=SearchFilter())
+            page.show_view(view.title)
+            settle(page)
+            _prepare_view(page)
+            settle(page)
             files.append(folder / f"{view.title.lower()}.png")
             if not window.grab().save(str(files[-1])):
                 raise InvalidInputError(f"{files[-1]} cannot be written.")
@@ -51,18 +51,18 @@ def save_views(store: OpenStore, folder: Path, *, dark: bool) -> list[Path]:
         window.close()
 
 
-def settle(desk: StorePage) -> None:
+def settle(page: StorePage) -> None:
     """Wait until the window has all it asked for. Drawing asks for more, so it must be quiet several times."""
     quiet = 0
     while quiet < 3:
         QApplication.processEvents()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-        quiet = quiet + 1 if desk.settled else 0
+        quiet = quiet + 1 if page.settled else 0
         time.sleep(0.005)
 
 
-def _pose(desk: StorePage) -> None:
-    workspace, view = desk.workspace, desk.view
+def _prepare_view(page: StorePage) -> None:
+    workspace, view = page.workspace, page.view
     if isinstance(view, LabView) and not workspace.store.is_external:
         view.run.click()
     elif isinstance(view, WhatIfView):

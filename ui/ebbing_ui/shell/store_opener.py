@@ -63,18 +63,18 @@ class StoreOpener(QObject):
     def ask_for_address(self) -> None:
         from ebbing_ui.transfer.dialogs import AddressDialog
 
-        question = AddressDialog(self._window, self._preferences.text("last_address"))
+        dialog = AddressDialog(self._window, self._preferences.text("last_address"))
 
         def found(source: ExternalSource) -> None:
-            question.accept()
+            dialog.accept()
             self._preferences.set("last_address", source.location)
             self._open_source(source)
 
         def start() -> None:
-            url = question.url
-            ProgressDialog(question, "Connecting").run(self._tasks, lambda _: locate(url), found, question.fail)
+            url = dialog.url
+            ProgressDialog(dialog, "Connecting").run(self._tasks, lambda _: locate(url), found, dialog.fail)
 
-        question.ask_and_wait(start)
+        dialog.ask_and_wait(start)
 
     def correct_columns(self, source: ExternalSource) -> None:
         self._ask_for_columns(source, "Open", self._open_source)

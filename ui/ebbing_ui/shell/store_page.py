@@ -11,13 +11,12 @@ from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.external.banner import ExternalStoreBanner
 from ebbing_ui.keys.banner import KeysBanner
 from ebbing_ui.privacy.ledger_replay import OutdatedCopyBanner
-from ebbing_ui.shell.placeholder_view import LoadingView
-from ebbing_ui.shell.preloader import Preloader
+from ebbing_ui.shell.preloader import LoadingView, Preloader
 from ebbing_ui.shell.sidebar import Sidebar
 from ebbing_ui.shell.status_line import StatusLine
 from ebbing_ui.shell.top_bar import TopBar
 from ebbing_ui.shell.tour import TourBar
-from ebbing_ui.shell.views import TITLED, VIEWS
+from ebbing_ui.shell.views import VIEWS, VIEWS_BY_TITLE
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
@@ -46,10 +45,15 @@ class StorePage(QWidget):
         self.tour = TourBar(self.workspace)
         self._views: dict[str, View] = {}
         self._stack = QStackedWidget()
-        self.visit_bar = ExternalStoreBanner(self.workspace) if store.is_external else None
-        self.behind_bar = OutdatedCopyBanner(self.workspace)
-        self.keys_bar = KeysBanner(self.workspace)
-        bars = (self.top_bar, self.behind_bar, self.keys_bar, *([self.visit_bar] if self.visit_bar else []))
+        self.external_banner = ExternalStoreBanner(self.workspace) if store.is_external else None
+        self.outdated_banner = OutdatedCopyBanner(self.workspace)
+        self.keys_banner = KeysBanner(self.workspace)
+        bars = (
+            self.top_bar,
+            self.outdated_banner,
+            self.keys_banner,
+            *([self.external_banner] if self.external_banner else []),
+        )
         main = row(self.sidebar, column(*bars, self._stack, self.tour, gap=0), gap=0)
         fill(QVBoxLayout(self), main, self.status_line, gap=0)
         self.workspace.view_requested.connect(self.show_view)
@@ -57,19 +61,19 @@ class StorePage(QWidget):
         self.workspace.person_requested.connect(self._find_person)
         self.workspace.connection_requested.connect(self.offer_connection)
         self.workspace.state_changed.connect(self._show_badges)
-        self.workspace.returns_changed.connect(self._show_badges)
-        self.workspace.erased.connect(self._close_questions)
+        self.workspace.reappearances_changed.connect(self._show_badges)
+        self.workspace.erased.connect(self._close_dialogs)
         self._wanted = title
         self._awaited = {"history", "code"}
         loading = LoadingView(self.workspace, self.close_requested.emit)
-        self._warming = Preloader(self.workspace)
-        self._warming.ready.connect(lambda: self._have("code"))
-        loading.filled.connect(self._warming.start)  # no sooner, or the first rows would wait for it
+        self._preloader = Preloader(self.workspace)
+        self._preloader.ready.connect(lambda: self._mark_ready("code"))
+        loading.filled.connect(self._preloader.start)  # no sooner, or the first rows would wait for it
         self.view: View = loading
         self._stack.addWidget(self.view)
         self.show_view(title)
         for signal in (self.workspace.state_changed, self.workspace.tasks.failed):
-            signal.connect(lambda: self._have("history"))
+            signal.connect(lambda: self._mark_ready("history"))
         for signal in (self.top_bar.scope.closed, self.tour.ended):
             signal.connect(lambda: self.view.take_focus())
 
@@ -78,7 +82,7 @@ class StorePage(QWidget):
         """Nothing is being worked out or waiting to be drawn."""
         return (
             not self._awaited
-            and self._warming.is_done
+            and self._preloader.is_done
             and self._stack.updatesEnabled()
             and self.workspace.tasks.idle
             and all(model.settled for model in self.findChildren(PagedModel))
@@ -91,15 +95,15 @@ class StorePage(QWidget):
             if view_state := self.workspace.view_state:
                 view_state.frame.lighten()
             if title not in self._views:
-                self._views[title] = TITLED[title].build(self.workspace)
+                self._views[title] = VIEWS_BY_TITLE[title].build(self.workspace)
                 self._stack.addWidget(self._views[title])
                 self._paint_next_turn()
             self.view = self._views[title]
         self.workspace.preferences.set("view", title)
         self._stack.setCurrentWidget(self.view)
         self.sidebar.buttons[title].setChecked(True)
-        purpose = title if self.workspace.store.is_external else f"{title}: {TITLED[title].purpose.lower()}"
-        self.top_bar.govern(self.view, purpose)
+        purpose = title if self.workspace.store.is_external else f"{title}: {VIEWS_BY_TITLE[title].purpose.lower()}"
+        self.top_bar.adapt_to(self.view, purpose)
         self.view.take_focus()
         self.view_changed.emit()
         return self.view
@@ -145,10 +149,10 @@ class StorePage(QWidget):
 
         ExportDialog(self, self.workspace).open_to_export()
 
-    def _have(self, awaited: str) -> None:
+    def _mark_ready(self, awaited: str) -> None:
         if awaited in self._awaited:
             self._awaited.remove(awaited)
-            self._warming.start()
+            self._preloader.start()
             if not self._awaited:
                 self.show_view(self._wanted)
                 self.loaded.emit()
@@ -164,14 +168,16 @@ class StorePage(QWidget):
     def _find_person(self, names: list[str], purpose: str) -> None:
         cast("PrivacyView", self.show_view("Privacy")).find_person(names, purpose)
 
-    def _close_questions(self) -> None:
+    def _close_dialogs(self) -> None:
         """They may quote what was erased."""
-        for question in self.findChildren(Dialog):
-            question.reject()
+        for dialog in self.findChildren(Dialog):
+            dialog.reject()
 
     def _show_badges(self) -> None:
         if (view_state := self.workspace.view_state) and not self.workspace.store.is_external:
             self.sidebar.buttons["Review"].show_badge(view_state.queue.waiting)
-            troubles = view_state.unfinished_erasures + view_state.undecided_erasures + len(self.workspace.returned_ids)
+            troubles = (
+                view_state.unfinished_erasures + view_state.undecided_erasures + len(self.workspace.reappeared_ids)
+            )
             urgent, waiting = troubles + view_state.requests.overdue, troubles + view_state.requests.open
             self.sidebar.buttons["Privacy"].show_badge(waiting, urgent=bool(urgent))

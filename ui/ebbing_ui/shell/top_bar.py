@@ -56,9 +56,9 @@ class TopBar(QFrame):
         self.play = DatePlayer(workspace, self.slider)
         self.today.clicked.connect(self.play.stop)
         self._as_of = Label("As of", "muted")
-        self._looking = (self.search, self._as_of, self.play, self.slider, self.date, self.today)
+        self._filter_controls = (self.search, self._as_of, self.play, self.slider, self.date, self.today)
         self._purpose = ElidedLabel(tone="muted")
-        layout = fill(QHBoxLayout(self), self.scope, self._purpose, *self._looking, gap=10)
+        layout = fill(QHBoxLayout(self), self.scope, self._purpose, *self._filter_controls, gap=10)
         layout.setContentsMargins(14, 10, 14, 10)
         self._as_of.setIndent(10)
         layout.setStretchFactor(self._purpose, 1)
@@ -67,18 +67,18 @@ class TopBar(QFrame):
         self.setMinimumHeight(self.fontMetrics().height() + 38)
         workspace.filter_changed.connect(self._show_view_filter)
         workspace.state_changed.connect(self._show_view_filter)
-        self._governed = True
+        self._follows_date = True
 
-    def govern(self, view: View, purpose: str) -> None:
+    def adapt_to(self, view: View, purpose: str) -> None:
         """What does not govern the view makes way for a line that says what the view is for."""
-        self._governed = view.follows_search_and_date
+        self._follows_date = view.follows_search_and_date
         self.scope.setEnabled(view.follows_scope)
         self.scope.setVisible(view.follows_scope)
-        for control in self._looking:
-            control.setEnabled(self._governed)
-            control.setVisible(self._governed)
+        for control in self._filter_controls:
+            control.setEnabled(self._follows_date)
+            control.setVisible(self._follows_date)
         self._purpose.say(purpose)
-        self._purpose.setVisible(not self._governed)
+        self._purpose.setVisible(not self._follows_date)
         self._show_view_filter()
 
     def move_date(self, days: int) -> None:
@@ -99,7 +99,7 @@ class TopBar(QFrame):
             self.search.setText(str(view_filter.filter))
             self.search.home(False)
             set_tone(self.search, "")
-        at = view_filter.at if self._governed else None
+        at = view_filter.at if self._follows_date else None
         self.date.say(phrases.date(now if at is None else at), "" if at is None else "violet")
         self.slider.setAccessibleDescription(self.date.text())
         self.today.setEnabled(at is not None)

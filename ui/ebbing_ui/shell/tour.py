@@ -15,7 +15,7 @@ from ebbing_ui.widgets.layouts import STRETCH, column, fill, row
 
 
 @dataclass(frozen=True)
-class Stop:
+class TourStep:
     title: str
     text: str
     view: str
@@ -31,7 +31,7 @@ class TourBar(QFrame):
         super().__init__()
         self.setObjectName("tour")
         self.setAccessibleName("Tour of the demo")
-        self.stops = [Stop(**stop) for stop in tomllib.loads(read_text("demo/tour.toml"))["stops"]]
+        self.stops = [TourStep(**stop) for stop in tomllib.loads(read_text("demo/tour.toml"))["stops"]]
         self._workspace = workspace
         self._place = 0
         self.title, self.count, self.text = Label(bold=True), Label(tone="muted"), paragraph(tone="")

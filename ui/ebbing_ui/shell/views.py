@@ -64,4 +64,4 @@ VIEWS = (
     ViewEntry("What-if", "Ctrl+D", "Try another date or policy", "what_if.view:WhatIfView"),
     ViewEntry("Health", "Ctrl+0", "Duplicates, secrets and injections", "health.view:HealthView"),
 )
-TITLED = {entry.title: entry for entry in VIEWS}
+VIEWS_BY_TITLE = {entry.title: entry for entry in VIEWS}

@@ -1,30 +1,31 @@
-"""The main window, and which store it shows."""
+"""The main window, and the page that it shows while no store is open."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QFont
-from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
+from PySide6.QtWidgets import QApplication, QLabel, QMainWindow, QStackedWidget
 
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
 from ebbing.service.locations import Location, TableChoices, demo_path
 from ebbing.service.stores import OpenStore
-from ebbing_ui.shell.actions import SAVE_FILTER, every_command, saved_filters
-from ebbing_ui.shell.help import about, shortcut_sheet
-from ebbing_ui.shell.menus import Menus
-from ebbing_ui.shell.palette import Palette
+from ebbing_ui.shell.actions import SAVE_FILTER, Menus, every_command, saved_filters
+from ebbing_ui.shell.help import CommandPalette, about, shortcut_sheet
 from ebbing_ui.shell.sidebar import application_icon
 from ebbing_ui.shell.store_opener import StoreOpener
 from ebbing_ui.shell.store_page import StorePage
-from ebbing_ui.shell.views import TITLED, VIEWS
-from ebbing_ui.shell.welcome import Welcome
+from ebbing_ui.shell.views import VIEWS, VIEWS_BY_TITLE
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.tasks import Tasks
 from ebbing_ui.state.theme import Theme
-from ebbing_ui.widgets.basics import Label
+from ebbing_ui.widgets.basics import EmptyState, Label, button, font
+from ebbing_ui.widgets.layouts import STRETCH, clear_layout, column, row
 
 _SMALLEST_POINTS = 10.0
+_RECENT_LISTED = 5
 _INVITATION = "Drop a file or a folder here: an Ebbing store, another product's, or any table. Or look around the demo."
 
 
@@ -34,16 +35,16 @@ class Window(QMainWindow):
     def __init__(self, preferences: Preferences) -> None:
         _set_up_application()
         super().__init__()
-        self.desk: StorePage | None = None
+        self.page: StorePage | None = None
         self.preferences = preferences
         self.theme = Theme(self, preferences.text("theme"))
         self.tasks = Tasks(self)
-        self.doorway: StoreOpener = StoreOpener(self, self.tasks, preferences)
-        self.doorway.opened.connect(self._arrive)
-        self.doorway.failed.connect(self._fail)
-        self.doorway.notice.connect(self._notify)
+        self.opener: StoreOpener = StoreOpener(self, self.tasks, preferences)
+        self.opener.opened.connect(self._show_opened)
+        self.opener.failed.connect(self._fail)
+        self.opener.notice.connect(self._notify)
         self.setAcceptDrops(True)
-        self.welcome = Welcome(self.open_path)
+        self.welcome = WelcomePage(self.open_path)
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self.setCentralWidget(self._pages)
@@ -61,42 +62,42 @@ class Window(QMainWindow):
         self.restoreGeometry(preferences.layout("geometry"))
 
     def open_path(self, location: Location, choices: TableChoices | None = None) -> None:
-        self.doorway.open(location, choices)
+        self.opener.open(location, choices)
 
     def open_demo(self) -> None:
-        self.doorway.open_demo()
+        self.opener.open_demo()
 
     def show_store(self, store: OpenStore, view: str = VIEWS[0].title) -> StorePage:
-        self._drop_desk()
-        desk = self.desk = StorePage(store, self.theme, self.preferences, view)
-        self._pages.addWidget(desk)
-        self._pages.setCurrentWidget(desk)
-        desk.setFocus()
+        self._close_page()
+        page = self.page = StorePage(store, self.theme, self.preferences, view)
+        self._pages.addWidget(page)
+        self._pages.setCurrentWidget(page)
+        page.setFocus()
         self.setWindowTitle(f"{one_line(store.name)} – Ebbing")
-        desk.close_requested.connect(self.close_store)
-        desk.keys_bar.store_requested.connect(self.open_path)
-        workspace, saved = desk.workspace, desk.top_bar.saved_filters
+        page.close_requested.connect(self.close_store)
+        page.keys_banner.store_requested.connect(self.open_path)
+        workspace, saved = page.workspace, page.top_bar.saved_filters
         saved.aboutToShow.connect(lambda: self.menus.fill(saved, [SAVE_FILTER, *saved_filters(self)]))
-        for signal in (workspace.filter_changed, desk.view_changed):
-            signal.connect(self.menus.enable_what_is_possible)
-        self.menus.enable_what_is_possible()
+        for signal in (workspace.filter_changed, page.view_changed):
+            signal.connect(self.menus.update_enabled)
+        self.menus.update_enabled()
         if external := store.external:
-            workspace.import_requested.connect(lambda: self.doorway.offer_import(external.source))
-            workspace.columns_requested.connect(lambda: self.doorway.correct_columns(external.source))
+            workspace.import_requested.connect(lambda: self.opener.offer_import(external.source))
+            workspace.columns_requested.connect(lambda: self.opener.correct_columns(external.source))
             if external.source.paths:
                 self.preferences.note_recent(Path(external.source.location).absolute())
         else:
-            workspace.import_requested.connect(self.doorway.choose_to_import)
+            workspace.import_requested.connect(self.opener.choose_to_import)
             self.preferences.set("last_store", str(store.path))
             self.preferences.note_recent(store.path)
-            self.doorway.import_target = None if store.path == demo_path() else store.path
-        return desk
+            self.opener.import_target = None if store.path == demo_path() else store.path
+        return page
 
     def close_store(self) -> None:
-        self._drop_desk()
+        self._close_page()
         self.setWindowTitle("Ebbing")
-        self._welcome("No store is open", _INVITATION)
-        self.menus.enable_what_is_possible()
+        self._show_welcome("No store is open", _INVITATION)
+        self.menus.update_enabled()
 
     def choose_theme(self, choice: str) -> None:
         self.theme.choose(choice)
@@ -104,12 +105,12 @@ class Window(QMainWindow):
 
     def reset_layout(self) -> None:
         self.preferences.forget_layout()
-        if self.desk:
-            self.desk.workspace.layout_reset.emit()
+        if self.page:
+            self.page.workspace.layout_reset.emit()
 
     def show_palette(self) -> None:
-        possible = (found for found in every_command(self) if found[1].possible(self))
-        Palette(self, self.theme, possible, lambda command: command.run(self)).open()
+        possible = (found for found in every_command(self) if found[1].enabled(self))
+        CommandPalette(self, self.theme, possible, lambda command: command.run(self)).open()
 
     def show_shortcuts(self) -> None:
         shortcut_sheet(self).open()
@@ -118,8 +119,8 @@ class Window(QMainWindow):
         about(self).open()
 
     def start_tour(self) -> None:
-        if self.desk and self.desk.workspace.shows_demo:
-            self.desk.tour.start()
+        if self.page and self.page.workspace.shows_demo:
+            self.page.tour.start()
         else:
             self.preferences.set("toured", "")
             self.open_demo()
@@ -148,35 +149,37 @@ class Window(QMainWindow):
         self.preferences.save()
         self.hide()  # at once, though a change may still be waiting for a lock
         self.tasks.close()
-        self._drop_desk()
+        self._close_page()
         self.closed.emit()
 
-    def _arrive(self, store: OpenStore) -> None:
+    def _show_opened(self, store: OpenStore) -> None:
         """The store that was open last time comes back at the view it was left on."""
         left_on = self.preferences.text("view").replace("Erasure", "Privacy")  # its name in version 0.1.0
-        resumed = self.desk is None and left_on in TITLED and str(store.path) == self.preferences.text("last_store")
-        desk = self.show_store(store, left_on if resumed else VIEWS[0].title)
+        resumed = (
+            self.page is None and left_on in VIEWS_BY_TITLE and str(store.path) == self.preferences.text("last_store")
+        )
+        page = self.show_store(store, left_on if resumed else VIEWS[0].title)
         if not self.preferences.text("toured"):
-            desk.loaded.connect(desk.offer_tour)
+            page.loaded.connect(page.offer_tour)
 
-    def _drop_desk(self) -> None:
-        if self.desk:
-            self.desk.workspace.close()
-            self._pages.removeWidget(self.desk)
-            self.desk.deleteLater()
-            self.desk = None
+    def _close_page(self) -> None:
+        if self.page:
+            self.page.workspace.close()
+            self._pages.removeWidget(self.page)
+            self.page.deleteLater()
+            self.page = None
 
-    def _welcome(self, title: str, advice: str) -> None:
-        self.welcome.explain(title, advice, ("Open the demo", self.open_demo), ("Open…", self.doorway.choose_to_open))
+    def _show_welcome(self, title: str, advice: str) -> None:
+        self.welcome.explain(title, advice, ("Open the demo", self.open_demo), ("Open…", self.opener.choose_to_open))
         self.welcome.offer_recent(self.preferences.recent)
 
     def _fail(self, error: EbbingError) -> None:
-        self._welcome("That did not open", str(error))
+        self._show_welcome("That did not open", str(error))
         self._notify(str(error), "red")
 
     def _notify(self, message: str, tone: str) -> None:
-        if self.desk:
-            self.desk.workspace.notice.emit(message, tone)
+        if self.page:
+            self.page.workspace.notice.emit(message, tone)
 
 
 def _dropped_path(event: QDropEvent) -> Path | None:
@@ -191,3 +194,27 @@ def _set_up_application() -> None:
     readable = QFont(QApplication.font())
     readable.setPointSizeF(max(readable.pointSizeF(), _SMALLEST_POINTS))
     QApplication.setFont(readable)
+
+
+class WelcomePage(EmptyState):
+    def __init__(self, open_path: Callable[[Path], object]) -> None:
+        super().__init__()
+        self._open_path = open_path
+        self._recent = column(gap=4)
+        logo = QLabel(alignment=Qt.AlignmentFlag.AlignCenter)
+        logo.setPixmap(application_icon().pixmap(QSize(64, 64), self.devicePixelRatioF()))
+        self.title.setFont(font(1.6, bold=True))
+        self.button.setProperty("role", "primary")
+        self.body.setSpacing(14)
+        self.body.insertWidget(1, logo)
+        self.body.insertLayout(self.body.count() - 1, row(STRETCH, self._recent, STRETCH))
+
+    def offer_recent(self, paths: Sequence[Path]) -> None:
+        clear_layout(self._recent)
+        if paths:
+            self._recent.addSpacing(12)
+            self._recent.addWidget(Label("Recent", "muted"), alignment=Qt.AlignmentFlag.AlignCenter)
+        for path in paths[:_RECENT_LISTED]:
+            name = one_line(path.name, 60).replace("&", "&&")
+            opener = button(name, partial(self._open_path, path), role="flat", tone="accent", hint=str(path))
+            self._recent.addWidget(opener)

@@ -26,7 +26,7 @@ class CancelledError(Exception):
 
 
 class StoppedError(EbbingError):
-    """What a question fails with when the person stops it."""
+    """What a query fails with when the person stops it."""
 
 
 @dataclass
@@ -43,26 +43,26 @@ class _Job:
 
 class Tasks(QObject):
     failed = Signal(str)
-    slow = Signal(str, object, object)  # how far the slowest question has got; no step once there is none
+    slow = Signal(str, object, object)  # how far the slowest query has got; no step once there is none
     _deliver = Signal(object)
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
-        self._questions = ThreadPoolExecutor(5, "ebbing-read")
+        self._queries = ThreadPoolExecutor(5, "ebbing-read")
         self._changes = ThreadPoolExecutor(1, "ebbing-write")
         self._running: dict[object, _Job] = {}
         self._waiting: dict[object, _Job] = {}
         self._changes_due = 0
         self._closed = False
-        self._own = threading.local()
-        self._put_off: dict[object, Callable[[], object] | None] = {}
+        self._local = threading.local()
+        self._throttled: dict[object, Callable[[], object] | None] = {}
         self._watch = QTimer(self, interval=_WATCH_MS)
         self._watch.timeout.connect(self._report_slow)
         self._deliver.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
     @property
     def idle(self) -> bool:
-        return not (self._running or self._changes_due or any(self._put_off.values()))
+        return not (self._running or self._changes_due or any(self._throttled.values()))
 
     def ask(
         self,
@@ -71,7 +71,7 @@ class Tasks(QObject):
         then: Callable[[Answer], object],
         failed: Failed | None = None,
     ) -> None:
-        """One question a channel runs at a time, in order. Of those waiting, only the newest is asked."""
+        """One query a channel runs at a time, in order. Of those waiting, only the newest is asked."""
         self._waiting[channel] = _Job(work, then, failed, channel)
         if channel not in self._running:
             self._ask_next(channel)
@@ -83,30 +83,30 @@ class Tasks(QObject):
         self._changes_due += 1
         self._changes.submit(self._run, _Job(work, then, failed), self._change_done)
 
-    def at_most_every(self, milliseconds: int, channel: object, action: Callable[[], object]) -> None:
+    def throttle(self, milliseconds: int, channel: object, action: Callable[[], object]) -> None:
         """Act now, unless the channel did so lately: then the newest action waits for its turn."""
 
         def next_turn() -> None:
-            if (waiting := self._put_off.pop(channel)) and not self._closed:
-                self.at_most_every(milliseconds, channel, waiting)
+            if (waiting := self._throttled.pop(channel)) and not self._closed:
+                self.throttle(milliseconds, channel, waiting)
 
-        if channel in self._put_off:
-            self._put_off[channel] = action
+        if channel in self._throttled:
+            self._throttled[channel] = action
         else:
-            self._put_off[channel] = None
+            self._throttled[channel] = None
             QTimer.singleShot(milliseconds, self, next_turn)
             action()
 
     def checkpoint(self, step: str, done: int = 0, total: int = 0) -> None:
-        """A `Progress` for any question. If that lasts, `slow` announces it and `stop_slow` ends it here."""
-        if job := getattr(self._own, "job", None):
+        """A `Progress` for any query. If that lasts, `slow` announces it and `stop_slow` ends it here."""
+        if job := getattr(self._local, "job", None):
             job.reached = (step, done, total)
             if self.is_stopped():
                 raise CancelledError
 
     def is_stopped(self) -> bool:
-        """Of the question that this thread is answering."""
-        job: _Job | None = getattr(self._own, "job", None)
+        """Of the query that this thread is answering."""
+        job: _Job | None = getattr(self._local, "job", None)
         return job is not None and (job.stopped or self._closed)
 
     def stop_slow(self) -> None:
@@ -131,7 +131,7 @@ class Tasks(QObject):
 
     def close(self) -> None:
         self._closed = True
-        self._questions.shutdown(cancel_futures=True)
+        self._queries.shutdown(cancel_futures=True)
         self._changes.shutdown()
 
     def _ask_next(self, channel: object) -> None:
@@ -142,7 +142,7 @@ class Tasks(QObject):
         if (job := self._waiting.pop(channel, None)) and not self._closed:
             self._running[channel] = job
             job.asked = time.monotonic()
-            self._questions.submit(self._answer, job, partial(self._ask_next, channel))
+            self._queries.submit(self._answer, job, partial(self._ask_next, channel))
             if not self._watch.isActive():
                 self._watch.start()
 
@@ -156,11 +156,11 @@ class Tasks(QObject):
             self._watch.stop()
 
     def _answer(self, job: _Job, done: Callable[[], None]) -> None:
-        self._own.job = job
+        self._local.job = job
         try:
             self._run(job, done)
         finally:
-            self._own.job = None
+            self._local.job = None
 
     def _change_done(self) -> None:
         self._changes_due -= 1

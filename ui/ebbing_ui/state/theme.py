@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from ebbing_resources import FOLDER, read_text
 
-CHOICES = ("system", "light", "dark")
+THEMES = ("system", "light", "dark")
 _PALETTE = {
     QPalette.ColorRole.Window: "page",
     QPalette.ColorRole.Base: "card",
@@ -42,7 +42,7 @@ class Theme(QObject):
         return colour
 
     def choose(self, choice: str) -> None:
-        self.choice = choice if choice in CHOICES else "system"
+        self.choice = choice if choice in THEMES else "system"
         system = "dark" if self._system == Qt.ColorScheme.Dark else "light"
         name = system if self.choice == "system" else self.choice
         if name == self.name:

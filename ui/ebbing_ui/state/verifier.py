@@ -41,8 +41,8 @@ class Verifier(QObject):
         self.running = False
         self.changed.emit()
 
-    def doubt(self, seen: Integrity) -> None:
-        """A green result must not outlive the sight of a row that fails its signature."""
+    def recheck_unless_verified(self, seen: Integrity) -> None:
+        """Verify again if a row that was just read fails its signature, so that no green result stays."""
         if seen is not Integrity.VERIFIED and self.result is not None and self.result.ok:
             self.start()
 

@@ -27,7 +27,7 @@ Answer = TypeVar("Answer")
 
 _POLL_MS = 300
 _SLOW_CHANGE_MS = 1_500
-_MOST_RETURNS_LISTED = 1_000  # their ids go in the search field
+_MOST_IDS_LISTED = 1_000  # their ids go in the search field
 _CLOCK_TICK_MS = 60_000
 # Larger stores take long enough that verifying waits to be asked for.
 _VERIFIED_UNASKED_UP_TO = 100_000
@@ -38,10 +38,10 @@ class Workspace(QObject):
     filter_changed = Signal()
     selection_changed = Signal()
     erased = Signal()  # every view must drop the text it holds, at once
-    returns_changed = Signal()
+    reappearances_changed = Signal()
     view_requested = Signal(str)
     erasure_requested = Signal(str)
-    person_requested = Signal(list, str)  # their names, and a `Purpose`
+    person_requested = Signal(list, str)  # their names, and a `SearchPurpose`
     import_requested = Signal()
     columns_requested = Signal()
     connection_requested = Signal()
@@ -58,12 +58,12 @@ class Workspace(QObject):
         self.inspector = open_inspector(store, self.tasks.checkpoint)
         self.verifier = Verifier(store, self.tasks, self)
         # Held by work that needs arrays of its own, since a large store has no room for two such at once.
-        self.room = threading.Lock()
+        self.large_arrays_lock = threading.Lock()
         self.view_filter = ViewFilter()
         self.view_state: ViewState | None = None
         self.selection: tuple[int, ...] = ()  # memory numbers; the first is the one in focus
         self.only_swept = False  # the last `erased` was for a sweep, so what the person typed may stay
-        self.returns: list[Reappearance] = []  # new memories about erased people
+        self.reappearances: list[Reappearance] = []  # new memories about erased people
         self._head: Head | None = None
         self.tasks.failed.connect(self.warn)
         self._slow_change = QTimer(self, singleShot=True, interval=_SLOW_CHANGE_MS)
@@ -77,21 +77,16 @@ class Workspace(QObject):
         return self.selection[0] if self.selection else None
 
     @property
-    def returned_ids(self) -> list[str]:
-        return [id_ for each in self.returns for id_ in each.memory_ids]
-
-    @property
-    def can_change(self) -> bool:
-        """Whether anything can be written. What needs a signature asks `may`."""
-        return self.store.can_change
+    def reappeared_ids(self) -> list[str]:
+        return [id_ for each in self.reappearances for id_ in each.memory_ids]
 
     @property
     def shows_demo(self) -> bool:
         return not self.store.is_external and self.view_state is not None and self.view_state.is_demo
 
     def may(self, action: Action) -> bool:
-        """Whether this account could sign it."""
-        return self.can_change and self.view_state is not None and self.view_state.allows(action)
+        """Whether this account could sign that action."""
+        return self.store.can_change and self.view_state is not None and self.view_state.allows(action)
 
     def close(self) -> None:
         for timer in self.findChildren(QTimer):
@@ -138,9 +133,9 @@ class Workspace(QObject):
         self.set_filter(filter=wanted)
         self.view_requested.emit("Memories")
 
-    def show_returned(self) -> None:
+    def show_reappeared(self) -> None:
         self.set_filter(scope=None, at=None)
-        self.show_list(SearchFilter(terms=(SearchTerm("id", ":", ",".join(self.returned_ids[:_MOST_RETURNS_LISTED])),)))
+        self.show_list(SearchFilter(terms=(SearchTerm("id", ":", ",".join(self.reappeared_ids[:_MOST_IDS_LISTED])),)))
 
     def show_memory(self, number: int) -> None:
         self.select([number])
@@ -230,13 +225,13 @@ class Workspace(QObject):
         if self.view_filter.scope not in (None, *snapshot.scope_names):
             self.set_filter(scope=None)
         if view_state.erasures and not (before and before.seq == view_state.seq):
-            self.tasks.ask("returns", lambda: list_reappearances(self.store), self._show_reappearances)
+            self.tasks.ask("reappearances", lambda: list_reappearances(self.store), self._show_reappearances)
         self.state_changed.emit()
 
     def _show_reappearances(self, found: list[Reappearance]) -> None:
-        if found != self.returns:
-            self.returns = found
-            self.returns_changed.emit()
+        if found != self.reappearances:
+            self.reappearances = found
+            self.reappearances_changed.emit()
 
     def _state_failed(self, error: EbbingError) -> None:
         if not isinstance(error, StoppedError):
