@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from ebbing import Receipt
-from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.service import receipts as service
 from ebbing.service.files import account_name, write_output
@@ -17,22 +16,13 @@ from ebbing.service.stores import open_store
 from ebbing_app import terminal
 from ebbing_app.terminal import say
 
-_ISSUED = "ebbing.receipts"  # in click's context: the receipts that the command gave out, each with its file
-
 
 def print_receipt(receipt: Receipt) -> None:
-    say(receipt.summary)
-    for check in receipt.document["checks"]:
-        say(f"  {'ok' if check['passed'] else 'NO'}  {check['name']}: {check['detail']}")
-    if service.ONLY_A_COPY in receipt.document.get("limits", ()):
-        say(service.ONLY_A_COPY)
-    for lead, lines in (("Withheld", service.withheld_lines(receipt)), ("Remaining copy", service.copy_lines(receipt))):
-        for line in lines:
-            say(f"{lead}: {one_line(line, 2_000)}")
+    say("\n".join(service.receipt_lines(receipt)))
 
 
 def save_receipt(receipt: Receipt, file: Path | None, pdf: Path | None, *, quietly: bool = False) -> None:
-    _note_issued(receipt, file)
+    _issued().append((receipt, file))
     if file:
         write_output(file, receipt.to_json())
         say(f"The receipt is in {file}.", error=quietly)
@@ -52,8 +42,7 @@ def report_receipts(
     else:
         for receipt in receipts:
             print_receipt(receipt)
-    for earlier in receipts[:-1]:
-        _note_issued(earlier, None)
+    _issued().extend((earlier, None) for earlier in receipts[:-1])
     if receipts:
         save_receipt(receipts[-1], file, pdf, quietly=as_json)
     if (file or pdf) and (others := ", ".join(str(receipt.document["erasure"]) for receipt in receipts[:-1])):
@@ -85,7 +74,7 @@ def timestamp_option(command: Callable[..., None]) -> Callable[..., None]:
         if url is not None:
             service.authority_url(url)  # so that a bad one stops the command before it erases
         place = arguments.get("store") or arguments["path"]
-        store = place if not arguments.get("keys_lost") and service.is_ebbing_store(place) else None
+        store = place if not arguments.get("keys_lost") and service.can_record_timestamps(place) else None
         if url and not (store or arguments["receipt_file"]) and (arguments.get("yes") or arguments.get("finish")):
             raise InvalidInputError("This store cannot keep a timestamp. Add --receipt FILE, and it goes beside that.")
         status: object = 0
@@ -93,19 +82,19 @@ def timestamp_option(command: Callable[..., None]) -> Callable[..., None]:
             command(**arguments)
         except SystemExit as stop:  # an erasure that is not complete has a receipt all the same
             status = stop.code
-        issued = click.get_current_context().meta.get(_ISSUED, [])
-        if url and not issued:
+        if url and not _issued():
             say("There is no receipt to timestamp, so nothing was sent.", error=True)
         signer = arguments.get("reviewer") or account_name()
-        done = [_stamp(receipt, file, store, signer, url) for receipt, file in issued]
+        done = [_stamp(receipt, file, store, signer, url) for receipt, file in _issued()]
         if status or not all(done):
             sys.exit(status if isinstance(status, int) and status else 1)
 
     return run
 
 
-def _note_issued(receipt: Receipt, file: Path | None) -> None:
-    click.get_current_context().meta.setdefault(_ISSUED, []).append((receipt, file))
+def _issued() -> list[tuple[Receipt, Path | None]]:
+    """The receipts that the running command has given out, each with its file."""
+    return click.get_current_context().meta.setdefault("ebbing.receipts", [])  # type: ignore[no-any-return]
 
 
 def _stamp(receipt: Receipt, file: Path | None, store: Path | None, signer: str, url: str | None) -> bool:
@@ -121,11 +110,10 @@ def _stamp(receipt: Receipt, file: Path | None, store: Path | None, signer: str,
         else:
             stamp = service.timestamp_receipt_file(receipt, file, url) if url and file else None
     except EbbingError as error:
-        again = (
-            f"ebbing receipts {terminal.quoted(store)} {receipt.document['erasure']} --timestamp URL"
-            if store
-            else f"ebbing timestamp {terminal.quoted(file)} URL"
-        )
+        if store:
+            again = f"ebbing receipts {terminal.quoted(store)} {receipt.document['erasure']} --timestamp URL"
+        else:
+            again = f"ebbing timestamp {terminal.quoted(file)} URL"
         say(f"{error}\nThe receipt itself stands. To try again, run: {again}", error=True)
         return False
     if stamp:

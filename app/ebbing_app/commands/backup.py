@@ -90,9 +90,8 @@ def backups(
         previews = {str(path): {"preview": replay_json(plan)} for path, plan in plans.items() if not yes}
         terminal.print_json_array({**row, **previews.get(row["path"], {})} for row in rows)
     else:
-        print_table(
-            ("MADE (UTC)", "BACKUP", "STATE"), ((terminal.minute(r["made"]), r["path"], r["state"]) for r in rows)
-        )
+        cells = ((terminal.minute(row["made"]), row["path"], row["state"]) for row in rows)
+        print_table(("MADE (UTC)", "BACKUP", "STATE"), cells)
         say(f"{counted(len(rows), 'backup')}.")
     if plans and not yes:
         say("Nothing was erased. Add --yes to erase permanently.", error=as_json)

@@ -92,7 +92,8 @@ def erase(
         raise InvalidInputError("--history is for mem0's stores only.")
     with open_store(path) as store:
         if keys_lost:
-            say(erasure.check_keyless(store, selector), error=True)
+            erasure.check_keyless(store, selector)
+            say(erasure.CAUTION, error=True)
         if selector and not yes:
             _preview(store, selector, as_json)
             return

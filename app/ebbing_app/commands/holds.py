@@ -15,7 +15,6 @@ from ebbing.model.memory import memory_json
 from ebbing.model.moments import day_of, to_iso
 from ebbing.service import holds
 from ebbing.service.erasure import Selector
-from ebbing.service.memories import iter_memories
 from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import selector_options, terminal
 from ebbing_app.previews import PREVIEW_LINES
@@ -96,10 +95,8 @@ def show(store: Path, number: int, as_json: bool) -> None:
         order = holds.get_order(opened, number)
         covered = holds.covered_memories(opened, order)
         if as_json:
-            possible = holds.undecided_mentions(opened, number)
-            listed = [
-                {"id": m.id, "text": m.text, "why": possible[n]} for n, m in iter_memories(opened, list(possible))
-            ]
+            _, possible = holds.undecided_mentions(opened, number)
+            listed = [{"id": memory.id, "text": memory.text, "why": why} for memory, why in possible]
             terminal.print_json({**_json(order), "memories": map(_covered_json, covered), "possible": listed})
             return
         for memory in covered:
@@ -165,14 +162,14 @@ def erased(store: Path, dismiss: tuple[str, ...], reviewer: str, as_json: bool) 
 
 
 def _report(opened: OpenStore, order: HoldOrder) -> None:
-    possible = holds.undecided_mentions(opened, order.number)
-    for number, memory in iter_memories(opened, list(possible)[:PREVIEW_LINES]):
-        say(f"{memory.id}  possible: {one_line(possible[number])}  {one_line(memory.text)}")
+    count, possible = holds.undecided_mentions(opened, order.number, PREVIEW_LINES)
+    for memory, why in possible:
+        say(f"{memory.id}  possible: {one_line(why)}  {one_line(memory.text)}")
     say(_line(order, day_of(opened.now())))
-    if possible:
+    if count:
         command = f"ebbing hold amend {terminal.quoted(opened.path)} {order.number}"
         say(
-            f"It leaves out {counted(len(possible), 'possible mention')} until you decide. Run `{command}` with "
+            f"It leaves out {counted(count, 'possible mention')} until you decide. Run `{command}` with "
             "--take ID, --spare ID, --take-possible or --spare-possible."
         )
 

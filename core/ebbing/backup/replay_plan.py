@@ -272,11 +272,7 @@ def _taken(tx: ReadTransaction, selector: Selector, held: Collection[int]) -> It
 
 
 def _changes(
-    ledger: Ledger,
-    tx: ReadTransaction,
-    entries: list[Entry],
-    selectors: Mapping[str, Selector],
-    held: Collection[int],
+    ledger: Ledger, tx: ReadTransaction, entries: list[Entry], selectors: Mapping[str, Selector], held: Collection[int]
 ) -> Iterator[MissingEntry]:
     files = {location.id: (path, location.is_copy) for path, location in known_locations(ledger).items()}
     gone = set[int]()

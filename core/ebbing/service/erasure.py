@@ -29,7 +29,6 @@ from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.requests import Request
 from ebbing.privacy.entry_previews import EntryPreview, preview_entries
-from ebbing.privacy.request_stores import other_stores
 from ebbing.service.memories import iter_memories
 from ebbing.service.stores import OpenStore, engine_of, open_store
 
@@ -82,6 +81,8 @@ def preview_erasure(store: OpenStore, selector: Selector, request: Request | Non
     engine = engine_of(store)
     if request is None:
         return [_preview(engine, selector, "")]
+    from ebbing.privacy.request_stores import other_stores  # it loads the readers of other products
+
     selector = replace(selector, home=engine.store_id)
     with other_stores(engine, request) as others:
         return [_preview(each, selector, request.reference) for each in (engine, *others)]
@@ -96,10 +97,9 @@ def previewed_memories(
         yield from iter_memories(opened, numbers)
 
 
-def check_keyless(store: OpenStore, selector: Selector | None) -> str:
-    """Raise unless the store can be erased from without its keys. Returns the caution to show first."""
+def check_keyless(store: OpenStore, selector: Selector | None) -> None:
+    """Raise unless the store can be erased from without its keys."""
     check_erasable(engine_of(store), selector)
-    return CAUTION
 
 
 def erase(

@@ -17,14 +17,9 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Record, stored_object
-from ebbing.privacy import holds
-from ebbing.privacy.reappearances import (
-    Reappearance,
-    dismiss_reappearances,
-    find_reappearances,
-    reappearance_notice,
-    reappearances_at,
-)
+from ebbing.privacy import holds, reappearances
+from ebbing.privacy.reappearances import Reappearance, reappearance_notice, reappearances_at
+from ebbing.service.memories import iter_memories
 from ebbing.service.stores import OpenStore, engine_of
 
 __all__ = ["Reappearance", "reappearance_notice", "reappearances_at"]
@@ -99,10 +94,11 @@ def awaiting_release(store: OpenStore) -> set[str]:
         return {format_id(id_) for _, ids in waiting_on_holds(tx) for id_ in ids}
 
 
-def undecided_mentions(store: OpenStore, number: int) -> dict[int, str]:
-    """An order's undecided possible mentions, likeliest first: why each is listed, by memory number."""
+def undecided_mentions(store: OpenStore, number: int, most: int | None = None) -> tuple[int, list[tuple[Memory, str]]]:
+    """How many possible mentions an order has left, and the `most` likeliest, each with why it is listed."""
     with engine_of(store).browse() as tx:
-        return holds.undecided(tx, number)
+        whys = holds.undecided(tx, number)
+    return len(whys), [(memory, whys[each]) for each, memory in iter_memories(store, list(whys)[:most])]
 
 
 def undecided_counts(store: OpenStore) -> dict[int, int]:
@@ -124,7 +120,7 @@ def covered_memories(store: OpenStore, order: HoldOrder) -> Iterator[CoveredMemo
 
 def list_reappearances(store: OpenStore) -> list[Reappearance]:
     """What has been written about erased people since, the newest erasure first."""
-    return find_reappearances(engine_of(store))
+    return reappearances.find_reappearances(engine_of(store))
 
 
 def review_reappearances(store: OpenStore, reviewer: str, dismiss: Sequence[str]) -> dict[Reappearance, list[Memory]]:
@@ -132,8 +128,8 @@ def review_reappearances(store: OpenStore, reviewer: str, dismiss: Sequence[str]
     engine = engine_of(store)
     with engine.browse() as tx:
         tx.require_role(Action.RETURNS_DISMISSED)  # or an empty list would say nothing
-    dismiss_reappearances(engine, _signer(reviewer), dismiss)
-    found = find_reappearances(engine)
+    reappearances.dismiss_reappearances(engine, _signer(reviewer), dismiss)
+    found = reappearances.find_reappearances(engine)
     with engine.browse() as tx:
         return {each: describe(tx, tx.records(map(parse_id, each.memory_ids))) for each in found}
 

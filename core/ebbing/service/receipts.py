@@ -1,7 +1,9 @@
-"""Listing, checking and timestamping erasure receipts."""
+"""Listing, printing, checking and timestamping erasure receipts."""
 
 import base64
+from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -10,32 +12,36 @@ from ebbing.erasure.history import issued_receipts
 from ebbing.erasure.receipt import Receipt, is_genuine, read_public_key, read_receipt
 from ebbing.erasure.receipt_builder import ONLY_A_COPY
 from ebbing.external.erasure.receipts import saved_receipts
-from ebbing.external.location import is_ebbing_store
+from ebbing.external.location import Location, is_ebbing_store
+from ebbing.model.display import counted, one_line
 from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.output_files import check_output, write_output
 from ebbing.privacy import timestamps
-from ebbing.privacy.pages import copy_lines, counts_of, receipt_page, withheld_lines
+from ebbing.privacy.pages import bullets, escaped, facts, lines, page, table
 from ebbing.privacy.timestamps import Timestamp, TimestampCheck, TimestampError, authority_url, timestamp_file
 from ebbing.service.keys import reviewer_public_key
 from ebbing.service.stores import OpenStore, engine_of
 from ebbing.signing.account_key import account_public_key
 from ebbing.signing.keys import public_pem
 
-__all__ = [
-    "ONLY_A_COPY",
-    "Timestamp",
-    "TimestampError",
-    "authority_url",
-    "copy_lines",
-    "counts_of",
-    "is_ebbing_store",
-    "read_public_key",
-    "read_receipt",
-    "receipt_page",
-    "timestamp_file",
-    "withheld_lines",
-]
+__all__ = ["Timestamp", "TimestampError", "authority_url", "read_public_key", "read_receipt", "timestamp_file"]
+
+_COLOURS = {"complete": ("#17603a", "#e6f4ec"), "partial": ("#7a4b00", "#fdf3df"), "incomplete": ("#a12019", "#fce9e7")}
+_COLOURS["unsearched"] = _COLOURS["partial"]
+_COUNT_NAMES = {
+    "memories": "Memories",
+    "derived": "Of them derived",
+    "threads": "Threads",
+    "other_rows": "Other rows",
+    "redacted": "Memories redacted",
+    "revisions": "Revisions",
+    "review_notes": "Review notes",
+    "sources": "Sources",
+    "log_entries": "Log entries",
+    "swept_stubs": "Tags of swept memories",
+    "register_entries": "Register entries",
+}
 
 
 @dataclass(frozen=True)
@@ -67,15 +73,19 @@ def check_receipt(file: Path, signer: Path | OpenStore, certificate: Path | None
     """Check a receipt's signature against a public key's file or a store's keys, and then its timestamp."""
     receipt = read_receipt(file)
     key = read_public_key(signer) if isinstance(signer, Path) else _signing_key(signer, receipt)
-    return ReceiptCheck(
-        receipt, timestamps.check_timestamp(receipt, file, certificate) if is_genuine(receipt, key) else None
-    )
+    stamp = timestamps.check_timestamp(receipt, file, certificate) if is_genuine(receipt, key) else None
+    return ReceiptCheck(receipt, stamp)
 
 
 def save_public_key(store: OpenStore, receipt: Receipt, path: Path) -> Path:
     """Save the key that checks one of the store's receipts."""
     write_output(path, public_pem(_signing_key(store, receipt)))
     return path
+
+
+def can_record_timestamps(location: Location) -> bool:
+    """Only an Ebbing store can."""
+    return is_ebbing_store(location)
 
 
 def timestamp_receipt(store: OpenStore | None, reviewer: str, receipt: Receipt, url: str) -> Timestamp:
@@ -112,6 +122,85 @@ def save_timestamp(stamp: Timestamp, receipt_file: Path) -> Path:
     """Save a timestamp beside its receipt's file."""
     write_output(timestamp_file(receipt_file), stamp.reply)
     return timestamp_file(receipt_file)
+
+
+def receipt_lines(receipt: Receipt) -> Iterator[str]:
+    """A receipt as text for a terminal."""
+    yield receipt.summary
+    for check in receipt.document["checks"]:
+        yield f"  {'ok' if check['passed'] else 'NO'}  {check['name']}: {check['detail']}"
+    if ONLY_A_COPY in receipt.document.get("limits", ()):
+        yield ONLY_A_COPY
+    yield from (f"Withheld: {one_line(line, 2_000)}" for line in withheld_lines(receipt))
+    yield from (f"Remaining copy: {one_line(line, 2_000)}" for line in copy_lines(receipt))
+
+
+def receipt_page(receipt: Receipt) -> str:
+    """A receipt as HTML, for its PDF."""
+    document = receipt.document
+    ink, background = _COLOURS.get(document["status"], _COLOURS["incomplete"])
+    stores = list(dict.fromkeys(part.get("store") or "" for part in document.get("parts", [document])))
+    about = (
+        ("Reference", document["reference"] or "None given"),
+        ("Erased", f"{_when(document['erased_at'])}, by {document['erased_by'] or 'an officer'}"),
+        ("Selected", f"By {document['selected_by']}, in {document['searched']}"),
+        ("Stores" if len(stores) > 1 else "Store", document.get("product") or "\n".join(stores)),
+        ("Receipt issued", _when(document["issued_at"])),
+    )
+    counts = counts_of(receipt)
+    checks = (
+        f'<tr><td width="9%" style="color: {_COLOURS["complete" if check["passed"] else "incomplete"][0]}">'
+        f"<b>{'Passed' if check['passed'] else 'FAILED'}</b></td>"
+        f'<td width="29%">{escaped(check["name"])}</td><td class="muted">{escaped(check["detail"])}</td></tr>'
+        for check in document["checks"]
+    )
+    return page(
+        "Erasure receipt",
+        "It names no one who was erased, and holds none of their text.",
+        f'<table width="100%" bgcolor="{background}" style="margin: 12px 0 8px 0"><tr>'
+        f'<td style="padding: 10px; color: {ink}; font-size: 11.5pt"><b>{escaped(receipt.summary)}</b></td>'
+        "</tr></table>",
+        facts(about),
+        "<h2>What was erased</h2>",
+        facts(counts) if counts else lines(["Nothing."]),
+        "<h2>Checks</h2>",
+        table(checks),
+        "<h2>What was withheld, and why</h2>",
+        lines(withheld_lines(receipt) or ["Nothing."]),
+        "<h2>Remaining copies</h2>",
+        lines(copy_lines(receipt) or ["None that Ebbing made or knows of."]),
+        "<h2>Limits of the proof</h2>",
+        bullets([*document["limits"], "This receipt supports compliance work. It is not legal advice."]),
+        "<h2>Signature</h2>",
+        lines([f"Ed25519, by the review key {document['key']}. The proof is the JSON file that this page shows."]),
+        f'<p class="code">{escaped(document["signature"])}</p>',
+        '<p class="muted">Check it in the window, or with: ebbing check-receipt FILE.json --key PUBLIC.pem</p>',
+    )
+
+
+def counts_of(receipt: Receipt) -> list[tuple[str, str]]:
+    counts = receipt.document["counts"]
+    return [(title, f"{counts[name]:,}") for name, title in _COUNT_NAMES.items() if counts.get(name)]
+
+
+def withheld_lines(receipt: Receipt) -> list[str]:
+    return [f"{counted(entry['count'], 'item')}: {entry['why']}" for entry in receipt.document.get("withheld", ())]
+
+
+def copy_lines(receipt: Receipt) -> list[str]:
+    copies = [
+        f"{'A backup' if copy['kind'] == 'backup' else 'An export'} of {_when(copy['made'])}"
+        + (f": {copy['path']}" if copy.get("path") else ".")
+        for copy in receipt.document.get("copies", ())
+    ]
+    if agents := receipt.document.get("recalled_by_agents"):
+        copies.append(f"{counted(agents, 'agent')} had recalled some of it, and may have passed it on.")
+    return copies
+
+
+def _when(iso: str) -> str:
+    time = datetime.fromisoformat(iso)
+    return f"{time.day} {time:%B %Y, %H:%M} UTC"
 
 
 def _signing_key(store: OpenStore, receipt: Receipt) -> Ed25519PublicKey:

@@ -8,7 +8,7 @@ import pytest
 
 from ebbing.backup.replay import bring_up_to_date
 from ebbing.erasure.receipt import is_genuine, read_public_key, read_receipt
-from ebbing.privacy.pages import receipt_page
+from ebbing.service.receipts import receipt_page
 from ebbing.signing.ledger import LEDGER_KEY
 from support.files import SAMPLES
 from support.stores import opened

@@ -163,13 +163,6 @@ class ExternalSearchPane(SearchPage):
         fill(QVBoxLayout(self), self.form, Card(self.table, self.mention_bar, rule(), below, margin=1, gap=0), gap=GAP)
         self._drop_preview()
 
-    def preview(self) -> None:
-        self._drop_preview()
-        self._search(Choices(), with_offered=False)
-
-    def forget(self) -> None:
-        self._drop_preview()
-
     def _start_search(self, selector: Selector) -> None:
         def count_rows(step: str, rows: int, total: int) -> None:
             self.table.empty_state.explain("Searching…", f"{rows:,} rows so far" if rows else "")

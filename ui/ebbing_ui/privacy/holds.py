@@ -12,13 +12,13 @@ from ebbing import Receipt
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.enums import Action
 from ebbing.model.holds import GROUND_TEXT, Ground, HoldOrder
+from ebbing.model.memory import Memory
 from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
 from ebbing.model.requests import Request, months_after
 from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.service import holds, responses
 from ebbing.service.erasure import Selector
-from ebbing.service.memories import get_memories
 from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.pages import Done, ListPage, Runner, submit
 from ebbing_ui.state.workspace import Workspace
@@ -137,24 +137,18 @@ class HoldsPage(ListPage[HoldOrder]):
         self._workspace.ask(self.read, wordings, show)
 
     def _decide(self) -> None:
-        if (order := self.current) is None:
-            return
+        if order := self.current:
+            mentions = partial(holds.undecided_mentions, number=order.number, most=_MOST_LISTED)
+            self._workspace.ask(self.read, mentions, lambda found: self._ask_to_decide(order, found[1]))
 
-        def mentions(store: OpenStore) -> dict[str, str]:
-            possible = holds.undecided_mentions(store, order.number)
-            listed = get_memories(store, list(possible)[:_MOST_LISTED])
-            return {memory.id: f"{one_line(memory.text, 300)}\n{possible[number]}" for number, memory in listed.items()}
-
-        self._workspace.ask(self.read, mentions, lambda found: self._ask_to_decide(order, found))
-
-    def _ask_to_decide(self, order: HoldOrder, mentions: dict[str, str]) -> None:
+    def _ask_to_decide(self, order: HoldOrder, mentions: list[tuple[Memory, str]]) -> None:
         rows, items = QListWidget(), dict[str, QListWidgetItem]()
         rows.setAccessibleName("Possible mentions")
         rows.setMinimumSize(620, 320)
         rows.setWordWrap(True)
-        for id_, text in mentions.items():
-            items[id_] = QListWidgetItem(text, rows)
-            items[id_].setCheckState(Qt.CheckState.Unchecked)
+        for memory, why in mentions:
+            items[memory.id] = QListWidgetItem(f"{one_line(memory.text, 300)}\n{why}", rows)
+            items[memory.id].setCheckState(Qt.CheckState.Unchecked)
 
         def decide() -> None:
             take = [id_ for id_, item in items.items() if item.checkState() is Qt.CheckState.Checked]

@@ -103,7 +103,11 @@ class SearchPage(QWidget):
 
     def preview(self) -> None:
         """Search for what the form says."""
-        raise NotImplementedError
+        self.forget()
+        self._search(Choices(), with_offered=False)
+
+    def forget(self) -> None:
+        self._drop_preview()
 
     def _start_search(self, selector: Selector) -> None:
         raise NotImplementedError

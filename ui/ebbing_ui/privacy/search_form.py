@@ -11,21 +11,14 @@ from ebbing_ui.widgets.basics import Label, button, heading, paragraph, tab_butt
 from ebbing_ui.widgets.fields import ScopePicker, listed_in
 from ebbing_ui.widgets.layouts import Card, holder, row
 
-_KINDS = {  # each one's button and placeholder
-    SelectorKind.SUBJECT: ("Person", "Their name"),
-    SelectorKind.REQUEST: ("Request", "What agents worked on, such as CR-4410"),
-    SelectorKind.RUN: ("Run", "A run's id"),
-    SelectorKind.SOURCE: ("Source", "A source's name, such as REQ-88"),
-    SelectorKind.SCOPE: ("Scope", ""),
-    SelectorKind.ID: ("Memory", "A memory's id"),
-}
-_ADVICE = {
-    SelectorKind.SUBJECT: "Finds what is certainly theirs, and what may be.",
-    SelectorKind.REQUEST: "Finds what agents wrote for that request.",
-    SelectorKind.RUN: "Finds what was written in that run.",
-    SelectorKind.SOURCE: "Finds the source and what is pinned to it.",
-    SelectorKind.SCOPE: "Finds every memory and source in the scope.",
-    SelectorKind.ID: "Finds one memory with all its revisions.",
+_REQUEST_EXAMPLE = "What agents worked on, such as CR-4410"
+_KINDS = {  # each one's button, placeholder and advice
+    SelectorKind.SUBJECT: ("Person", "Their name", "Finds what is certainly theirs, and what may be."),
+    SelectorKind.REQUEST: ("Request", _REQUEST_EXAMPLE, "Finds what agents wrote for that request."),
+    SelectorKind.RUN: ("Run", "A run's id", "Finds what was written in that run."),
+    SelectorKind.SOURCE: ("Source", "A source's name, such as REQ-88", "Finds the source and what is pinned to it."),
+    SelectorKind.SCOPE: ("Scope", "", "Finds every memory and source in the scope."),
+    SelectorKind.ID: ("Memory", "A memory's id", "Finds one memory with all its revisions."),
 }
 
 
@@ -35,10 +28,10 @@ class SelectorForm(Card):
     edited = Signal()
     submitted = Signal()
 
-    def __init__(self, kinds: Mapping[SelectorKind, tuple[str, str]], **spacing: Any) -> None:
+    def __init__(self, kinds: Mapping[SelectorKind, tuple[str, ...]], **spacing: Any) -> None:
         super().__init__(**spacing)
         self.by, self._kinds = SelectorKind.SUBJECT, kinds
-        buttons = tab_buttons(self, [name for name, _ in kinds.values()], lambda index: self.choose([*kinds][index]))
+        buttons = tab_buttons(self, [words[0] for words in kinds.values()], lambda index: self.choose([*kinds][index]))
         self.kind_buttons = dict(zip(kinds, buttons, strict=True))
         self.value, self.aliases = QLineEdit(), QLineEdit()
         for field in (self.value, self.aliases):
@@ -104,7 +97,7 @@ class SearchForm(SelectorForm):
         return self.scope.scope
 
     def choose(self, by: SelectorKind) -> None:
-        self._advice.say(_ADVICE[by])
+        self._advice.say(_KINDS[by][2])
         super().choose(by)
 
     def set_task(self, title: str) -> None:
