@@ -14,8 +14,7 @@ from ebbing import ApprovalDeclinedError, ApprovalPendingError
 from ebbing.model.enums import MASKED, Origin, Status
 from ebbing.model.errors import EbbingError, requires_extra
 from ebbing.model.memory import Memory
-from ebbing.service.agents import DEFAULT_BUDGET, DEFAULT_HITS, SMALLEST_BUDGET, await_authorization
-from ebbing.service.requests import propose_erasure
+from ebbing.service.agents import DEFAULT_BUDGET, DEFAULT_HITS, SMALLEST_BUDGET, await_authorization, propose_erasure
 from ebbing.service.stores import OpenStore
 
 with requires_extra("mcp"):

@@ -93,6 +93,11 @@ def prepare_outputs(file: Path | None, pdf: Path | None) -> None:
         start_qt()
 
 
+def prepare_output(file: Path | None) -> None:
+    """The same for one file, which is a PDF if it ends in .pdf."""
+    prepare_outputs(None, file) if file and file.suffix.lower() == ".pdf" else check_outputs(file)
+
+
 def write_pdf(page: str, path: Path, footer: str, *, private: bool = False) -> None:
     from ebbing_ui.privacy.documents import save_pdf
 

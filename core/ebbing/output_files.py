@@ -3,7 +3,7 @@
 import csv
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Protocol, TextIO
@@ -74,8 +74,13 @@ def write_table(file: TextIO, headings: Iterable[str], rows: Iterable[Iterable[s
     writer.writerows(map(escape_formula, row) for row in rows)
 
 
-def csv_cell(value: object) -> str:
-    """A value as a spreadsheet's reader expects it."""
+def save_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """Save each row's values under these columns, in a file that only its owner can read."""
+    with open_replacement(path) as file:
+        write_table(file, columns, ([_cell(row.get(column)) for column in columns] for row in rows))
+
+
+def _cell(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "; ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)

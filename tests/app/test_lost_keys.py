@@ -9,7 +9,7 @@ from keyring.backends import fail
 
 from ebbing import Store
 from ebbing.integrations.mem0 import Memory
-from ebbing.service.requests import propose_erasure
+from ebbing.service.agents import propose_erasure
 from support.accounts import PASSPHRASE
 from support.files import SAMPLES, files_holding, sql
 from support.stores import recalled

@@ -20,10 +20,9 @@ from ebbing.service.access_reports import (
     save_report,
 )
 from ebbing.service.erasure import Selector
-from ebbing.service.files import check_outputs
 from ebbing.service.stores import open_store
 from ebbing_app import selector_options, terminal
-from ebbing_app.qt_start import prepare_outputs, write_pdf
+from ebbing_app.qt_start import prepare_output, write_pdf
 from ebbing_app.terminal import FILE, say
 
 _ENDINGS = (".pdf", ".html", ".json", ".csv")
@@ -132,10 +131,7 @@ def prepare_reports(files: tuple[Path, ...]) -> None:
     for file in files:
         if file.suffix.lower() not in _ENDINGS:
             raise InvalidInputError(f"{file} must end in {', '.join(_ENDINGS[:-1])} or {_ENDINGS[-1]}.")
-        if file.suffix.lower() == ".pdf":
-            prepare_outputs(None, file)
-        else:
-            check_outputs(file)
+        prepare_output(file)
 
 
 def save_reports(report: dict[str, Any], files: tuple[Path, ...], as_json: bool) -> None:

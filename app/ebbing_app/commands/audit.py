@@ -73,7 +73,7 @@ def report(
 @click.option("--kind", "kinds", type=click.Choice(list(EVENT_KINDS)), multiple=True, help="Only events of this kind.")
 @click.option("--who", metavar="NAME", default="", help="Only by reviewers and agents with this in their name.")
 @click.option("--scope", metavar="S", help="Only about this scope's memories, sources and approvals.")
-@click.option("--decisions", is_flag=True, help="Only what people decided.")
+@click.option("--decisions", "only_decisions", is_flag=True, help="Only what people decided.")
 @click.option("--limit", type=click.IntRange(1), help=f"How many to list.  [default: {_LISTED}]")
 @click.option("--csv", metavar="FILE", type=FILE, help="Save all that match here instead, without memories' text.")
 @terminal.json_option
@@ -81,21 +81,18 @@ def log(
     path: Path,
     first: date | None,
     last: date | None,
-    kinds: tuple[str, ...],
-    who: str,
-    scope: str | None,
-    decisions: bool,
     limit: int | None,
     csv: Path | None,
     as_json: bool,
+    **filters: Any,
 ) -> None:
     """List the audit log's events, newest first, or export them."""
     if csv and (limit or as_json):
         raise InvalidInputError("--csv saves every event that matches, so it takes no --limit or --json.")
-    wanted = EventFilter(Period(first, last), kinds, who, scope, decisions)
+    wanted = EventFilter(Period(first, last), **filters)
     check_outputs(csv)
     with open_store(path) as store:
-        note_if_empty(store, scope)
+        note_if_empty(store, wanted.scope)
         if csv:
             with terminal.progress_bar() as progress:
                 count = export_log(store, wanted, csv, progress)

@@ -100,14 +100,8 @@ def _row(person: KnownPerson) -> tuple[object, ...]:
         *(change.title.lower() for change in person.changes),
         *(f"perhaps {suggestion.name}" for suggestion in person.suggestions),
     ]
-    known = ", ".join(person.sources)
-    return (
-        one_line(person.name, 40),
-        f"{len(person.numbers):8,}",
-        known,
-        ", ".join(person.sensitivity),
-        "; ".join(notes),
-    )
+    known, sensitive = ", ".join(person.sources), ", ".join(person.sensitivity)
+    return one_line(person.name, 40), f"{len(person.numbers):8,}", known, sensitive, "; ".join(notes)
 
 
 def _as_json(person: KnownPerson) -> dict[str, object]:

@@ -24,7 +24,7 @@ from ebbing_app import selector_options, terminal
 from ebbing_app.commands import access
 from ebbing_app.path_options import LOCATION
 from ebbing_app.previews import PREVIEW_LINES, preview_json, preview_lines
-from ebbing_app.qt_start import prepare_outputs, write_pdf
+from ebbing_app.qt_start import prepare_output, prepare_outputs, write_pdf
 from ebbing_app.receipts import report_receipts
 from ebbing_app.terminal import DAY, FILE, print_table, say
 
@@ -65,10 +65,10 @@ def request() -> None:
 @_assignee
 @_locations
 @terminal.reviewer_option
-def add(path: Path, kind: str, names: tuple[str, ...], reviewer: str, **details: Any) -> None:
+def add(path: Path, reviewer: str, **details: Any) -> None:
     """Enter a request, with each NAME, address, phone number and id that the person goes by."""
     with open_store(path) as store:
-        entered = requests.add_request(store, reviewer, kind, names, **details)
+        entered = requests.add_request(store, reviewer, **details)
         _show(store, [entered]) if entered else say(requests.ALREADY_ENTERED)
 
 
@@ -103,13 +103,14 @@ def list_requests(path: Path, overdue: bool, find: str | None, as_json: bool) ->
             return
         since = {entry.number: requests.count_written_since(store, entry) for entry in found if find}
         _show(store, found)
-    for entry in found:
-        if find and entry.next_step:
-            say(f"{one_line(entry.reference, 40)}: {entry.next_step}")
-        for line in entry.notify if find else ():
-            say(f"To notify for {one_line(entry.reference, 40)}: {one_line(line, 2_000)}")
-        if newer := since.get(entry.number):
-            say(f"{memories_counted(newer)} written about them since {one_line(entry.reference, 40)} was answered.")
+    for entry in found if find else ():
+        reference = one_line(entry.reference, 40)
+        if entry.next_step:
+            say(f"{reference}: {entry.next_step}")
+        for line in entry.notify:
+            say(f"To notify for {reference}: {one_line(line, 2_000)}")
+        if newer := since[entry.number]:
+            say(f"{memories_counted(newer)} written about them since {reference} was answered.")
     say(f"{counted(len(found), 'request')}, {sum(entry.is_overdue(today) for entry in found):,} overdue.")
 
 
@@ -162,10 +163,7 @@ def identity(
     if bool(method) + waive + clear != 1 or (any(check.values()) and not method):
         raise InvalidInputError("Give one of --method, --waive and --clear. --by, --on and --note go with --method.")
     with open_store(path) as store:
-        if method:
-            checked = requests.check_identity(store, reviewer, reference, method, **check)
-        else:
-            checked = requests.clear_identity(store, reviewer, reference, waived=waive)
+        checked = requests.record_identity(store, reviewer, reference, method, waived=waive, **check)
     say(f"{one_line(checked.reference, 40)}: {one_line(checked.identity_text, 300)}")
 
 
@@ -204,8 +202,7 @@ def letter(path: Path, reference: str, to: str | None, output: Path | None) -> N
     """Write the reply that fits how far a request has got."""
     if output and output.suffix.lower() not in (".txt", ".pdf"):
         raise InvalidInputError(f"{output} must end in .txt or .pdf.")
-    is_pdf = bool(output and output.suffix.lower() == ".pdf")
-    prepare_outputs(*((None, output) if is_pdf else (output, None)))
+    prepare_output(output)
     with open_store(path) as store:
         written = access_reports.reply_letter(store, reference, to)
     if output:
@@ -257,17 +254,15 @@ def answer(path: Path, reference: str, yes: bool, **options: Any) -> None:
     choices = Choices.of(
         *(options.pop(name) for name in ("spare", "redact", "take", "take_possible", "spare_possible"))
     )
-    how = _AnswerOptions(
-        f"ebbing request answer {terminal.quoted(path)} {terminal.quoted(reference)}", choices, **options
-    )
+    command = f"ebbing request answer {terminal.quoted(path)} {terminal.quoted(reference)}"
+    how = _AnswerOptions(command, choices, **options)
     prepare_outputs(how.receipt_file, how.pdf)
     access.prepare_reports(how.report)
     with open_store(path) as store, terminal.progress_bar() as progress:
-        asked = requests.get_request(store, reference)
+        asked = requests.get_request(store, reference, to_answer=True)
         if asked.erasure:
             how.report_receipt(responses.finish_request_erasure(store, how.reviewer, reference, progress))
             return
-        asked = requests.get_request(store, reference, must_be_open=True)
         how.check_fits(asked.kind, yes)
         if not yes:
             (_preview_draft if asked.kind.discloses else _preview)(store, asked, how)
@@ -285,8 +280,6 @@ def answer(path: Path, reference: str, yes: bool, **options: Any) -> None:
 
 @dataclass(frozen=True)
 class _AnswerOptions:
-    """The options of `answer`."""
-
     command: str
     choices: Choices
     aliases: tuple[str, ...]
@@ -302,6 +295,11 @@ class _AnswerOptions:
     previewed: str | None
     reviewer: str
     as_json: bool
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        """What erasing, restricting and correcting all take."""
+        return {"choices": self.choices, "aliases": self.aliases, "nothing_found": self.nothing_found}
 
     def erases(self, kind: RequestKind) -> bool:
         return kind is RequestKind.ERASURE or self.by == "erasing"
@@ -332,28 +330,19 @@ class _AnswerOptions:
 
 
 def _erase(store: OpenStore, asked: Request, how: _AnswerOptions, progress: Progress) -> None:
-    receipt = responses.answer_by_erasing(
-        store,
-        how.reviewer,
-        asked.reference,
-        aliases=how.aliases,
-        with_offered=how.with_offered,
-        choices=how.choices,
-        nothing_found=how.nothing_found,
-        progress=progress,
-    )
+    erase = partial(responses.answer_by_erasing, with_offered=how.with_offered, progress=progress)
+    receipt = erase(store, how.reviewer, asked.reference, **how.shared)
     for line in requests.get_request(store, asked.reference).notify:
         say(f"To notify: {one_line(line, 2_000)}", error=how.as_json)
     how.report_receipt(receipt)
 
 
 def _answer_otherwise(store: OpenStore, asked: Request, how: _AnswerOptions) -> Request:
-    options: dict[str, Any] = {"choices": how.choices, "aliases": how.aliases, "nothing_found": how.nothing_found}
     if asked.kind.can_restrict:
-        return responses.answer_by_restricting(store, how.reviewer, asked.reference, **options)
+        return responses.answer_by_restricting(store, how.reviewer, asked.reference, **how.shared)
     if asked.kind is RequestKind.RECTIFICATION:
         corrections = {**how.corrections, **dict.fromkeys(how.withdraw, "")}
-        return responses.answer_by_correcting(store, how.reviewer, asked.reference, corrections, **options)
+        return responses.answer_by_correcting(store, how.reviewer, asked.reference, corrections, **how.shared)
     asked = requests.add_names(store, how.reviewer, asked.reference, how.aliases)
     draft = _draft(store, asked, how)
     if how.nothing_found and not (how.report and draft.holds_anything):

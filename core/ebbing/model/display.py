@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from datetime import date
 
 _NOT_PLAIN_ASCII = re.compile(r"[^\n -~]")
 _HIDDEN_CATEGORIES = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp"}
@@ -37,6 +38,15 @@ def listed(parts: list[str]) -> str:
 
 def memories_counted(count: int) -> str:
     return counted(count, "memory", "memories")
+
+
+def upper_first(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters as they are."""
+    return text[:1].upper() + text[1:]
+
+
+def long_date(day: date) -> str:
+    return f"{day.day} {day:%B %Y}"
 
 
 def _is_hidden(match: re.Match[str]) -> bool:

@@ -136,6 +136,10 @@ class Request:
         return bool(self.identity_checked) or self.identity_waived
 
     @property
+    def needs_identity_check(self) -> bool:
+        return self.kind.discloses and not self.may_disclose
+
+    @property
     def is_ready_to_close(self) -> bool:
         """Ebbing has done its part, and only the officer's word is missing."""
         done = (Resolution.DISCLOSED, Resolution.CORRECTED, Resolution.RESTRICTED)

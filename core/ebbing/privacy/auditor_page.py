@@ -1,12 +1,12 @@
-"""The auditor's report as a page to print."""
+"""The auditor's report as a page to print, and as the rows of one table."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ebbing.audit.report import AnchorState, Verification
-from ebbing.model.display import counted, memories_counted
+from ebbing.model.display import counted, memories_counted, upper_first
 from ebbing.model.enums import Integrity
 from ebbing.model.moments import to_datetime
 from ebbing.privacy.auditor_report import (
@@ -20,7 +20,6 @@ from ebbing.privacy.auditor_report import (
     ErasureRow,
     HoldRow,
     RequestRow,
-    SweepRow,
     findings,
     is_unfinished,
 )
@@ -32,6 +31,10 @@ _TITLE = "Privacy audit report"
 MOST_ROWS = 300  # of each table on the page
 _LONGEST_CELL = 300
 _RED, _GREEN = ("#a12019", "#fce9e7"), ("#17603a", "#e6f4ec")
+_FIRST_COLUMNS = ("section", "number", "reference", "type", "day", "by", "status", "detail")
+CSV_COLUMNS = tuple(
+    dict.fromkeys((*_FIRST_COLUMNS, *RequestRow._fields, *ErasureRow._fields, *HoldRow._fields, "name"))
+)
 
 _INTRODUCTION = (
     "AI agents keep notes, called memories, which can hold personal data. Ebbing keeps them in a store and signs every "
@@ -119,7 +122,7 @@ def summary(report: AuditReport) -> list[tuple[str, str]]:
         ("Holds", f"{counted(types['legal hold'], 'legal hold')}, {counted(types['restriction'], 'restriction')}"),
         ("Decisions", f"{len(report.decisions):,}"),
         ("Sweeps", sweeps if report.sweeps else "None recorded"),
-        ("Verification", verdict_text(report.verification)),
+        ("Verification", _verdict(report.verification)),
     ]
 
 
@@ -127,12 +130,13 @@ def audit_page(report: AuditReport) -> str:
     found, result = findings(report), report.verification
     ink, background = _RED if found else _GREEN
     banner = "<br>".join(map(escaped, found or [_NO_FINDINGS]))
+    sweeps = [(_day(row.day), row.type.capitalize(), f"{row.memories:,}") for row in report.sweeps]
     explained = [text for status, text in _STATUSES.items() if any(row.status == status for row in report.erasures)]
     return page(
         _TITLE,
         escaped(_INTRODUCTION),
         "<br>",
-        facts(heading_facts(report)),
+        facts(_heading_facts(report)),
         f'<table width="100%" bgcolor="{background}" style="margin: 12px 0 8px 0"><tr>'
         f'<td style="padding: 10px; color: {ink}; font-size: 10.5pt"><b>{banner}</b></td></tr></table>',
         facts(summary(report)),
@@ -167,16 +171,43 @@ def audit_page(report: AuditReport) -> str:
         _section("5. Retention schedule", _ABOUT_RETENTION),
         *_policies(report),
         _section("6. Sweeps", "Days on which a sweep deleted something. One that finds nothing is seldom recorded."),
-        _table({"Day": 28, "Why": 44, "Memories deleted": 28}, report.sweeps, _sweep_cells),
+        _table({"Day": 28, "Why": 44, "Memories deleted": 28}, sweeps, tuple),
         _section("7. Verification", _ABOUT_VERIFICATION),
-        lines([verdict_text(result), *verification_notes(result)]),
-        _table({"Problem": 100}, problem_texts(result), lambda problem: [problem]) if result.problems else "",
+        lines([_verdict(result), *_verification_notes(result)]),
+        _table({"Problem": 100}, _problems(result), lambda problem: [problem]) if result.problems else "",
         "<h2>Limits of this report</h2>",
         bullets(_LIMITS),
     )
 
 
-def heading_facts(report: AuditReport) -> list[tuple[str, str]]:
+def report_rows(report: AuditReport) -> Iterator[dict[str, Any]]:
+    """Everything, each row with its `section`, and in JSON's types."""
+    result = report.verification
+    for name, text in (*_heading_facts(report), *summary(report)):
+        yield {"section": "summary", "type": name, "detail": text}
+    yield from ({"section": "finding", "detail": finding} for finding in findings(report))
+    for section, rows in (
+        ("request", report.requests),
+        ("erasure", report.erasures),
+        ("hold", report.holds),
+        ("decision", report.decisions),
+    ):
+        yield from (_json_row(section, row._asdict()) for row in rows)
+    for policy in report.policies:
+        version = {name: value for name, value in policy._asdict().items() if name != "rules"}
+        for title, rule in policy.rules or [("", "")]:
+            yield _json_row("retention", {**version, "type": title, "detail": rule})
+    yield from (_json_row("sweep", row._asdict()) for row in report.sweeps)
+    verdict = " ".join([_verdict(result), *_verification_notes(result)])
+    yield {"section": "verification", "status": result.status.value, "detail": verdict}
+    yield from ({"section": "problem", "detail": problem} for problem in _problems(result))
+
+
+def _json_row(section: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    return {"section": section, **{name: str(v) if isinstance(v, date) else v for name, v in values.items()}}
+
+
+def _heading_facts(report: AuditReport) -> list[tuple[str, str]]:
     made = to_datetime(report.made).astimezone()
     return [
         ("Organisation", report.organisation or "Not recorded in this store"),
@@ -186,7 +217,7 @@ def heading_facts(report: AuditReport) -> list[tuple[str, str]]:
     ]
 
 
-def verdict_text(result: Verification) -> str:
+def _verdict(result: Verification) -> str:
     """Not its own summary, which can name files."""
     if result.status is Integrity.UNVERIFIABLE:
         return "NOT VERIFIED: the store's keys are unavailable, so no signature could be checked."
@@ -196,13 +227,13 @@ def verdict_text(result: Verification) -> str:
     return f"Passed: {memories_counted(result.memories)}, {events} and {decisions} are as they were signed."
 
 
-def verification_notes(result: Verification) -> list[str]:
+def _verification_notes(result: Verification) -> list[str]:
     if result.older_copy:
         return ["This file is an older copy: the store has a longer history elsewhere."]
     return [_ANCHORS[result.anchor]] if result.anchor in _ANCHORS else []
 
 
-def problem_texts(result: Verification) -> list[str]:
+def _problems(result: Verification) -> list[str]:
     return [_ANCHORS[AnchorState.BROKEN] if p.what == "store" else str(p) for p in result.problems]
 
 
@@ -244,7 +275,7 @@ def _erasure_cells(row: ErasureRow) -> list[str]:
             row.receipt_issued not in (None, row.day) and f"on {_day(row.receipt_issued)}",
             row.continued_by and f"continued as no. {row.continued_by}",
         ),
-        _stacked(row.signature[:1].upper() + row.signature[1:], row.timestamp and f"timestamped {row.timestamp}"),
+        _stacked(upper_first(row.signature), row.timestamp and f"timestamped {row.timestamp}"),
     ]
 
 
@@ -258,10 +289,6 @@ def _hold_cells(row: HoldRow) -> list[str]:
         memories_counted(row.memories),
         _stacked(state, then),
     ]
-
-
-def _sweep_cells(row: SweepRow) -> list[str]:
-    return [_day(row.day), row.type.capitalize(), f"{row.memories:,}"]
 
 
 def _decision_counts(decisions: Sequence[DecisionRow]) -> list[tuple[str, ...]]:
@@ -283,9 +310,7 @@ def _policies(report: AuditReport) -> Iterator[str]:
         span = f"from {_day(policy.day)} to {_day(policy.ended)}" if policy.ended else f"since {_day(policy.day)}"
         title = f"Version {policy.number}, “{policy.name}”, signed by {policy.by}, in force {span}"
         yield f'<p style="margin-top: 8px"><b>{escaped(title)}</b></p>'
-        yield facts(
-            (name.replace("_", " ").capitalize(), f"{rule[:1].upper()}{rule[1:]}.") for name, rule in policy.rules
-        )
+        yield facts((name.replace("_", " ").capitalize(), f"{upper_first(rule)}.") for name, rule in policy.rules)
         room -= len(policy.rules) + 1
     if not report.policies:
         yield lines(["No policy was in force in this period."])

@@ -253,6 +253,7 @@ class _RowBuilder:
             timeliness = OVERDUE if days_late else NOT_YET_DUE
         else:
             timeliness = LATE if days_late else ON_TIME if answered else "answered, date not recorded"
+        checked = request.identity_checked
         status = request.status if request.is_open or not is_open else RequestStatus.OPEN
         return RequestRow(
             reference=self._reference(request.reference),
@@ -266,7 +267,7 @@ class _RowBuilder:
             status=status.value,
             outcome="" if is_open else request.resolution.replace("-", " "),
             assignee=request.assignee,
-            identity_checked=self._by_then(request.identity_checked),
+            identity_checked=checked if checked and checked <= self.as_of else None,
             reopened=request.reopened,
         )
 
@@ -375,9 +376,6 @@ class _RowBuilder:
     def _who(self, decision: Decision) -> str:
         return self._note(decision).reviewer
 
-    def _by_then(self, day: date | None) -> date | None:
-        return day if day and day <= self.as_of else None
-
     def _is_in_period(self, moment: Moment) -> bool:
         return self._start <= moment <= self._end
 
@@ -408,16 +406,14 @@ def _account_key(key_id: str) -> Ed25519PublicKey | None:
 def findings(report: AuditReport) -> list[str]:
     """What an auditor would want to ask about."""
     timeliness = Counter(row.timeliness for row in report.requests)
+    forged = sum(row.signature == NOT_VALID for row in report.erasures)
+    unreviewed = sum(OVERDUE in row.status for row in report.holds)
     counts = {
         ("request was answered late", "requests were answered late"): timeliness[LATE],
         ("request was open past its deadline", "requests were open past their deadlines"): timeliness[OVERDUE],
         ("erasure is not complete", "erasures are not complete"): sum(map(is_unfinished, report.erasures)),
-        ("receipt fails its signature", "receipts fail their signatures"): sum(
-            row.signature == NOT_VALID for row in report.erasures
-        ),
-        ("legal hold was past its review date", "legal holds were past their review dates"): sum(
-            OVERDUE in row.status for row in report.holds
-        ),
+        ("receipt fails its signature", "receipts fail their signatures"): forged,
+        ("legal hold was past its review date", "legal holds were past their review dates"): unreviewed,
     }
     unverified = [] if report.verification.ok else ["The store did not pass verification: the figures may be wrong."]
     return [*unverified, *(f"{counted(count, *words)}." for words, count in counts.items() if count)]

@@ -1,20 +1,20 @@
 """Reply letters to a requester, in plain words. They are never stored, since they name the person."""
 
 import html
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.receipt_builder import Steps
 from ebbing.model.checks import optional_name
+from ebbing.model.display import long_date
 from ebbing.model.holds import GROUND_TEXT, Ground
 from ebbing.model.moments import day_of
 from ebbing.model.organisation import Organisation
 from ebbing.model.requests import Request, RequestKind, RequestStatus, Resolution
-from ebbing.privacy import register
 from ebbing.privacy.organisation import organisation_of
-from ebbing.privacy.request_receipts import receipts_by_store
+from ebbing.privacy.register import find_request, receipts_by_store
 
 _ASKED = {
     RequestKind.ERASURE: "to erase your personal data",
@@ -49,7 +49,7 @@ _KEPT_FOR = {
     Ground.ARCHIVING: "for archiving, research or statistics",
     Ground.LEGAL_CLAIMS: "to bring or defend legal claims",
 }
-_WHO_ARE_YOU = (
+_IDENTITY_REQUEST = (
     "Before we send anyone personal data, we must be sure who they are. Please confirm your identity, for example by "
     "replying from the e-mail address that we have on record for you."
 )
@@ -72,17 +72,17 @@ class Letter:
 
 def compose_letter(tx: ReadTransaction, reference: str, to: object = None) -> Letter:
     """The letter that fits how far the request has got. `to` is the name to greet, for one that no longer holds it."""
-    request, sender, today = register.find_request(tx, reference), organisation_of(tx), day_of(tx.now)
+    request, sender, today = find_request(tx, reference), organisation_of(tx), day_of(tx.now)
     name = optional_name(to, "The name").strip() or next(filter(_is_a_name, request.names[:1]), "")
     subject = f"Your request {_ASKED[request.kind]} (our reference {request.reference})"
     officer = f"\nData protection officer: {sender.officer}" if sender.officer else ""
     signature = f"{sender.name or '[your organisation]'}\n{sender.contact or '[your contact details]'}{officer}"
     greeting = f"Dear {name}," if name else "Hello,"
     parts = [
-        _day(today),
+        long_date(today),
         subject,
         greeting,
-        f"Thank you for your request, which we received on {_day(request.received)}.",
+        f"Thank you for your request, which we received on {long_date(request.received)}.",
         *_progress(request, receipts_by_store(tx, request), today),
         _right_to_complain(sender),
         f"Yours sincerely,\n{signature}",
@@ -93,7 +93,7 @@ def compose_letter(tx: ReadTransaction, reference: str, to: object = None) -> Le
     )
 
 
-def _progress(request: Request, steps: list[list[Mapping[str, Any]]], today: date) -> Iterator[str]:
+def _progress(request: Request, steps: list[Steps], today: date) -> Iterator[str]:
     is_disclosure = request.resolution is Resolution.DISCLOSED and request.may_disclose and not request.undecided
     if is_disclosure:
         yield _ENCLOSED[request.kind]
@@ -116,14 +116,14 @@ def _in_progress(request: Request, today: date) -> Iterator[str]:
     if request.extension:
         yield f"We need up to two more months to answer it, for this reason: {request.extension}"
     if request.is_overdue(today):
-        yield f"Our answer was due by {_day(request.deadline)}. We are sorry, and are still working on it."
+        yield f"Our answer was due by {long_date(request.deadline)}. We are sorry, and are still working on it."
     else:
-        yield f"We are working on it, and will answer by {_day(request.deadline)}."
-    if request.kind.discloses and not request.may_disclose:
-        yield _WHO_ARE_YOU
+        yield f"We are working on it, and will answer by {long_date(request.deadline)}."
+    if request.needs_identity_check:
+        yield _IDENTITY_REQUEST
 
 
-def _erased(request: Request, receipts: list[Mapping[str, Any]]) -> Iterator[str]:
+def _erased(request: Request, receipts: Steps) -> Iterator[str]:
     holds = [entry["why"] for receipt in receipts for entry in receipt["withheld"] if "hold" in entry]
     grounds = [reason for ground, reason in _KEPT_FOR.items() if any(GROUND_TEXT[ground] in why for why in holds)]
     if grounds:
@@ -151,7 +151,3 @@ def _right_to_complain(sender: Organisation) -> str:
 
 def _is_a_name(text: str) -> bool:
     return not any(character.isdigit() or character == "@" for character in text)
-
-
-def _day(day: date) -> str:
-    return f"{day.day} {day:%B %Y}"

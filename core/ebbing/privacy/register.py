@@ -12,7 +12,8 @@ from ebbing.engine.ledger_sync import binding_erasures, first_made
 from ebbing.engine.signed_records import save_request, stored_requests
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.erasure.deletion import without_names
-from ebbing.erasure.history import receipts_of
+from ebbing.erasure.history import orders, receipts_of
+from ebbing.erasure.receipt_builder import Steps
 from ebbing.erasure.selector import checked_names
 from ebbing.model.checks import checked_list, checked_text, optional_name, optional_text
 from ebbing.model.enums import Action
@@ -118,7 +119,7 @@ def require_identity(request: Request) -> None:
 def record_progress(
     engine: Engine, reviewer: str, reference: str, resolution: Resolution, outcome: str, undecided: int = 0
 ) -> Request:
-    """Notes what has been done so far. The request stays open."""
+    """Note what has been done so far. The request stays open."""
     with engine.write() as tx:
         request = replace(find_open_request(tx, reference), resolution=resolution, outcome=outcome, undecided=undecided)
         return save_as_open(tx, reviewer, request)
@@ -139,6 +140,19 @@ def require_answerable(engine: Engine, reference: str, *kinds: RequestKind) -> R
     if request.kind not in kinds:
         raise InvalidInputError(f"{request.reference} asks for {request.kind}, not {kinds[0]}.")
     return request
+
+
+def receipts_by_store(tx: ReadTransaction, request: Request) -> list[Steps]:
+    """The receipts of each store, oldest first. This store's come first."""
+    return [receipts_under(tx, request.reference, request.erasure), *request.receipts.values()]
+
+
+def receipts_under(tx: ReadTransaction, reference: str, erasure: int = 0) -> Steps:
+    """The newest receipt of each erasure made under that reference, and of `erasure`, oldest first."""
+    notes = tx.tables.decisions.notes([order.seq for order in orders(tx)])
+    own = {erasure, *(seq for seq, note in notes.items() if note.reason == reference)} - {0}
+    steps = {r.document["erasure"]: r.document for seq in own for r in receipts_of(tx, seq)}
+    return [steps[seq] for seq in sorted(steps)]
 
 
 def checked_note(note: object) -> str:
@@ -166,6 +180,18 @@ def without_erased_names(tx: ReadTransaction, request: Request, ledger: Ledger) 
         return without_names(request, ledger)
     erased = ledger.erased(binding_erasures(ledger, tx))
     return without_names(request, ledger) if any(map(erased.names_in, request.names)) else request
+
+
+def new_reference(prefix: str, received: date, known: dict[str, Request]) -> str:
+    candidates = (f"{prefix}-{received.year}-{number:03}" for number in range(1, len(known) + 2))
+    return next(reference for reference in candidates if fold(reference) not in known)
+
+
+def check_other_store(engine: Engine, path: Path) -> None:
+    other = Engine.open(path)
+    other.close()
+    if other.store_id == engine.store_id:
+        raise InvalidInputError(f"{path} is this store, or a copy of it. The ledger takes care of copies.")
 
 
 def _with_outcome(tx: ReadTransaction, request: Request) -> Request:
@@ -197,15 +223,3 @@ def _is_repeat(known: Request, draft: Request, ledger: Ledger) -> bool:
     """The known one may have gained aliases since."""
     first, second = _fingerprint(known, ledger), _fingerprint(draft, ledger)
     return first[:2] == second[:2] and not first[2].isdisjoint(second[2])
-
-
-def new_reference(prefix: str, received: date, known: dict[str, Request]) -> str:
-    candidates = (f"{prefix}-{received.year}-{number:03}" for number in range(1, len(known) + 2))
-    return next(reference for reference in candidates if fold(reference) not in known)
-
-
-def check_other_store(engine: Engine, path: Path) -> None:
-    other = Engine.open(path)
-    other.close()
-    if other.store_id == engine.store_id:
-        raise InvalidInputError(f"{path} is this store, or a copy of it. The ledger takes care of copies.")

@@ -11,7 +11,7 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.organisation import Organisation
 from ebbing.model.requests import Request, RequestKind, Resolution
-from ebbing.output_files import PdfWriter, open_replacement, write_output, write_table
+from ebbing.output_files import PdfWriter, save_csv, write_output
 from ebbing.privacy import register
 from ebbing.privacy.access.builder import build_draft
 from ebbing.privacy.access.documents import access_page, item_lines, item_page
@@ -86,9 +86,7 @@ def save_report(report: Mapping[str, Any], path: Path, write_pdf: PdfWriter) -> 
         case ".csv" if report["identity_checked"] is False:
             raise InvalidInputError("A CSV file cannot be marked as a draft, so check the requester's identity first.")
         case ".csv":
-            rows = ([str(row.get(name) or "") for name in _CSV_COLUMNS] for row in _csv_rows(report))
-            with open_replacement(path) as file:
-                write_table(file, _CSV_COLUMNS, rows)
+            save_csv(path, _CSV_COLUMNS, _csv_rows(report))
         case _:
             write_output(path, json.dumps(report, indent=2, ensure_ascii=False) + "\n", private=True)
 
@@ -113,7 +111,7 @@ def _disclosure_request(store: OpenStore, reference: str) -> Request:
 
 def _csv_rows(report: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
     for memory in report["memories"]:
-        yield {**memory, "fields": memory["fields"] and json.dumps(memory["fields"], ensure_ascii=False)}
+        yield {**memory, "fields": json.dumps(memory["fields"], ensure_ascii=False) if memory["fields"] else ""}
         for earlier in memory["earlier_wordings"]:
             yield {"id": memory["id"], "kind": "earlier wording", "text": earlier["text"], "created": earlier["at"]}
     yield from report["other_records"]

@@ -18,7 +18,7 @@ from ebbing.model.moments import moment_iso
 from ebbing.model.periods import Period
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.words import fold
-from ebbing.output_files import open_replacement, write_table
+from ebbing.output_files import save_csv
 from ebbing.queries.audit_log import LogEntry, describe_events, entries_by_seq
 from ebbing.service.stores import OpenStore, engine_of
 
@@ -113,12 +113,11 @@ def log_entries(store: OpenStore, seqs: list[int]) -> dict[int, LogEntry]:
 def export_log(store: OpenStore, wanted: EventFilter, path: Path, progress: Progress = no_progress) -> int:
     """Save the matching events as CSV, oldest first, and count them. It quotes nothing that an erasure must reach."""
     seqs = event_seqs(store, wanted)[::-1]
-    with open_replacement(path) as file:
-        write_table(file, _CSV_COLUMNS, _csv_rows(engine_of(store), seqs, progress))
+    save_csv(path, _CSV_COLUMNS, _csv_rows(engine_of(store), seqs, progress))
     return len(seqs)
 
 
-def _csv_rows(engine: Engine, seqs: Ints, progress: Progress) -> Iterator[tuple[str, ...]]:
+def _csv_rows(engine: Engine, seqs: Ints, progress: Progress) -> Iterator[dict[str, object]]:
     for start in range(0, len(seqs), _BATCH):
         progress("Exporting events", start, len(seqs))
         batch = seqs[start : start + _BATCH].tolist()
@@ -126,15 +125,15 @@ def _csv_rows(engine: Engine, seqs: Ints, progress: Progress) -> Iterator[tuple[
             found = tx.tables.events.numbered(batch)
             entries = describe_events(tx, found, quoting=False)
         rows = {
-            event.seq: (
-                moment_iso(event.at),
-                entry.what,
-                entry.who,
-                format_id(event.memory_id) if event.memory_id else "",
-                str(event.decision or ""),
-                entry.about,
-                entry.integrity.value,
-            )
+            event.seq: {
+                "time": moment_iso(event.at),
+                "what": entry.what,
+                "who": entry.who,
+                "memory": format_id(event.memory_id) if event.memory_id else None,
+                "decision": event.decision or None,
+                "detail": entry.about,
+                "signature": entry.integrity.value,
+            }
             for event, entry in zip(found, entries, strict=True)
         }
-        yield from ((str(seq), *rows.get(seq, ("", "", "", "", "", "", "missing"))) for seq in batch)
+        yield from ({"event": seq, **rows.get(seq, {"signature": "missing"})} for seq in batch)

@@ -1,48 +1,32 @@
 """Keeping the register of privacy requests: entering, finding, changing, closing and exporting them."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
 
 from ebbing.engine.hold_coverage import restricted_ids
-from ebbing.engine.signed_records import save_request, stored_requests
+from ebbing.engine.signed_records import save_request
 from ebbing.erasure.selector import checked_names
 from ebbing.external.location import Location
-from ebbing.model.checks import checked_name, checked_text, optional_name, optional_text
+from ebbing.model.checks import checked_text, optional_name
 from ebbing.model.display import counted
-from ebbing.model.errors import InvalidInputError, PolicyError
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import day_of, to_datetime
 from ebbing.model.names import name_of
-from ebbing.model.requests import IdentityMethod, Request, RequestKind, RequestStatus, Resolution, months_after
+from ebbing.model.requests import IdentityMethod, Request, RequestStatus, Resolution, months_after
 from ebbing.model.words import fold
-from ebbing.output_files import csv_cell, open_replacement, write_table
-from ebbing.privacy import holds
+from ebbing.output_files import open_replacement, save_csv
+from ebbing.privacy import holds, register
 from ebbing.privacy.reappearances import find_reappearances
-from ebbing.privacy.register import (
-    EARLIEST_DAY,
-    MAX_NOTE_BYTES,
-    check_other_store,
-    check_received,
-    checked_note,
-    enter_requests,
-    find_open_request,
-    find_request,
-    new_reference,
-    new_request,
-    require_identity,
-    save_as_open,
-    sorted_requests,
-    without_erased_names,
-)
+from ebbing.privacy.register import MAX_NOTE_BYTES, find_open_request, find_request, new_request, save_as_open
 from ebbing.privacy.request_lists import read_requests
 from ebbing.privacy.request_stores import selector_of, split_locations
 from ebbing.service.stores import OpenStore, engine_of
 from ebbing.write.gate import masked_text
 
-MOST_PROPOSALS = 1_000
 ALREADY_ENTERED = "The register has that request already."
 _EDITABLE = ("kind", "names", "received", "note", "stores", "products", "assignee")
 _DECLINED = (Resolution.REFUSED, Resolution.WITHDRAWN)
@@ -65,7 +49,7 @@ def list_requests(store: OpenStore, find: str = "", *, overdue_only: bool = Fals
     """The most pressing first. `find` is part of a reference, name or assignee, or the whole of an erased name."""
     engine = engine_of(store)
     with engine.browse() as tx:
-        requests = [r for r in sorted_requests(tx) if r.is_overdue(day_of(tx.now)) or not overdue_only]
+        requests = [r for r in register.sorted_requests(tx) if r.is_overdue(day_of(tx.now)) or not overdue_only]
     if not find:
         return requests
     name, part = name_of(find), fold(find).strip()
@@ -78,29 +62,20 @@ def list_requests(store: OpenStore, find: str = "", *, overdue_only: bool = Fals
     ]
 
 
-def get_request(store: OpenStore, reference: str, *, must_be_open: bool = False) -> Request:
-    """The request with this reference, whatever its case."""
+def get_request(store: OpenStore, reference: str, *, to_answer: bool = False) -> Request:
+    """The request with this reference. With `to_answer`, it must be open or have an erasure, which can be finished."""
     with engine_of(store).browse() as tx:
-        return (find_open_request if must_be_open else find_request)(tx, reference)
+        request = find_request(tx, reference)
+        return find_open_request(tx, reference) if to_answer and not request.erasure else request
 
 
 def add_request(
-    store: OpenStore,
-    reviewer: str,
-    kind: str,
-    names: Sequence[str],
-    *,
-    reference: str | None = None,
-    received: date | None = None,
-    note: str | None = None,
-    assignee: str | None = None,
-    locations: Iterable[Location] = (),
+    store: OpenStore, reviewer: str, received: date | None, locations: Iterable[Location], **details: Any
 ) -> Request | None:
-    """Enter a request, which also covers the stores at `locations`. Returns None if it is there already."""
+    """Enter a request with the `details` that `new_request` takes. Returns None if it is there already."""
     engine = engine_of(store)
-    received = received or day_of(engine.now())
-    request = new_request(kind, names, reference, received, note, assignee=assignee, **split_locations(locations))
-    return next(iter(enter_requests(engine, reviewer, [request])), None)
+    request = new_request(received=received or day_of(engine.now()), **details, **split_locations(locations))
+    return next(iter(register.enter_requests(engine, reviewer, [request])), None)
 
 
 def import_requests(
@@ -109,25 +84,9 @@ def import_requests(
     """Enter the requests of a CSV file, all or none."""
     engine = engine_of(store)
     read = read_requests(file, day_of(engine.now()), day_first, encoding)
-    entered = enter_requests(engine, reviewer, read.requests)
+    entered = register.enter_requests(engine, reviewer, read.requests)
     summary = f"Entered {counted(len(entered), 'request')}; {len(read.requests) - len(entered):,} already there."
     return RequestImport(entered, summary, read.unused_notice)
-
-
-def propose_erasure(store: OpenStore, scope: str, agent_name: str, subject: str, reason: str | None = None) -> Request:
-    """Enter a request that an agent passes on, for its own scope. Nothing is erased until a person acts."""
-    with engine_of(store).write() as tx:
-        why = masked_text(tx.policy, optional_text(reason, "The reason"))
-        note = f"Passed on by the agent {agent_name}. {why}".strip()
-        draft = new_request(RequestKind.ERASURE, [checked_name(subject, "The subject")], None, day_of(tx.now), note)
-        known = {fold(request.reference): request for request in stored_requests(tx)}
-        waiting = [r for r in known.values() if r.status is RequestStatus.PROPOSED and r.scope == scope and r.names]
-        if repeated := [r for r in waiting if r.matchers[0].key == draft.matchers[0].key]:
-            return repeated[0]
-        if len(waiting) >= MOST_PROPOSALS:
-            raise PolicyError(f"{MOST_PROPOSALS:,} requests from this scope are waiting for a person already.")
-        reference = new_reference("AGENT", draft.received, known)
-        return save_request(tx, replace(draft, reference=reference, status=RequestStatus.PROPOSED, scope=scope), None)
 
 
 def add_names(store: OpenStore, reviewer: str, reference: str, names: Iterable[str]) -> Request:
@@ -156,9 +115,9 @@ def edit_request(
         given["names"] = [*given["names"], *aliases]
         given |= {name: [*(() if drop_locations else given[name]), *places] for name, places in added.items()}
         new = new_request(reference=old.reference, **given, **changes)
-        check_received(new.received, day_of(tx.now))
+        register.check_received(new.received, day_of(tx.now))
         for path in set(new.stores) - set(old.stores):
-            check_other_store(engine, Path(path))
+            register.check_other_store(engine, Path(path))
         drops = new.kind is not old.kind or {*old.stores, *old.products_erased} - {*new.stores, *new.products}
         if old.receipts and drops:
             raise InvalidInputError(f"{old.reference} has been erased in part, so it keeps its type and its stores.")
@@ -168,7 +127,7 @@ def edit_request(
         return old if request == old else save_as_open(tx, reviewer, request)
 
 
-def extend_request(store: OpenStore, reviewer: str, reference: str, reason: object) -> Request:
+def extend_request(store: OpenStore, reviewer: str, reference: str, reason: str) -> Request:
     """Extend the deadline by two months: once, and only within the first month, when the person must be told."""
     why = checked_text(reason, "The reason", MAX_NOTE_BYTES)
     with engine_of(store).write() as tx:
@@ -182,24 +141,31 @@ def extend_request(store: OpenStore, reviewer: str, reference: str, reason: obje
         return save_request(tx, replace(request, extension=masked_text(tx.policy, why)), reviewer)
 
 
-def check_identity(
+def record_identity(
     store: OpenStore,
     reviewer: str,
     reference: str,
-    method: object,
+    method: str | None,
     *,
-    by: object = None,
+    waived: bool = False,
+    by: str | None = None,
     on: date | None = None,
-    note: object = None,
+    note: str | None = None,
 ) -> Request:
-    """Record that the requester is who they say. By default the signer checked it, today."""
+    """Record how the requester's identity was checked, by default by the signer, today.
+
+    Without a method it counts as not checked. With `waived` as well, the officer chooses to disclose all the same.
+    """
+    if not method:
+        with engine_of(store).write() as tx:
+            return save_as_open(tx, reviewer, _without_identity_check(find_open_request(tx, reference), waived=waived))
     if method not in tuple(IdentityMethod):
         raise InvalidInputError(f"The method must be one of: {', '.join(IdentityMethod)}.")
-    note = checked_note(note)
+    note = register.checked_note(note)
     if method == IdentityMethod.OTHER and not note:
         raise InvalidInputError("Say in the note how the identity was checked.")
     with engine_of(store).write() as tx:
-        if on and not EARLIEST_DAY <= on <= day_of(tx.now):
+        if on and not register.EARLIEST_DAY <= on <= day_of(tx.now):
             raise InvalidInputError(f"The identity cannot have been checked on {on}.")
         checked = replace(
             find_open_request(tx, reference),
@@ -212,15 +178,7 @@ def check_identity(
         return save_as_open(tx, reviewer, checked)
 
 
-def clear_identity(store: OpenStore, reviewer: str, reference: str, *, waived: bool = False) -> Request:
-    """Record the identity as not checked. With `waived`, the officer chooses to disclose all the same."""
-    with engine_of(store).write() as tx:
-        return save_as_open(tx, reviewer, _without_identity_check(find_open_request(tx, reference), waived=waived))
-
-
-def reopen_request(
-    store: OpenStore, reviewer: str, reference: str, reason: object, names: Iterable[str] = ()
-) -> Request:
+def reopen_request(store: OpenStore, reviewer: str, reference: str, reason: str, names: Iterable[str] = ()) -> Request:
     """Reopen it with its old deadline. Nothing that was done is undone. Erased names must be given again."""
     engine = engine_of(store)
     why = checked_text(reason, "The reason", MAX_NOTE_BYTES)
@@ -251,7 +209,7 @@ def reopen_request(
 
 
 def close_request(
-    store: OpenStore, reviewer: str, reference: str, outcome: object = None, *, resolution: Resolution | None = None
+    store: OpenStore, reviewer: str, reference: str, outcome: str | None = None, *, resolution: Resolution | None = None
 ) -> Request:
     """Close it with the outcome given, or else with the one recorded: a report that has now been sent, say."""
     engine = engine_of(store)
@@ -264,8 +222,8 @@ def close_request(
         if not text and not request.is_ready_to_close:
             raise InvalidInputError(f"{request.reference} has not been answered in full. Give the outcome to close it.")
         if not text and request.resolution is Resolution.DISCLOSED:
-            require_identity(request)
-        is_answered = request.is_ready_to_close and (request.may_disclose or not request.kind.discloses)
+            register.require_identity(request)
+        is_answered = request.is_ready_to_close and not request.needs_identity_check
         request = replace(
             request,
             status=RequestStatus.DECLINED if resolution in _DECLINED else RequestStatus.CLOSED,
@@ -274,7 +232,7 @@ def close_request(
             closed=day_of(tx.now),
         )
         engine.ledger.start()
-        saved = save_request(tx, without_erased_names(tx, request, engine.ledger), reviewer)
+        saved = save_request(tx, register.without_erased_names(tx, request, engine.ledger), reviewer)
     if request.names and not saved.names:
         engine.database.scrubber.clear_unused_space()
         engine.database.scrubber.truncate_log()
@@ -302,15 +260,13 @@ def export_register(requests: Iterable[Request], today: date, path: Path) -> Non
     if path.suffix.lower() not in (".csv", ".json"):
         raise InvalidInputError(f"{path} must end in .csv or .json.")
     entries = [request_json(request, today) for request in requests]
-    with open_replacement(path) as file:
-        if path.suffix.lower() == ".json":
+    if path.suffix.lower() == ".json":
+        with open_replacement(path) as file:
             file.write(json.dumps(entries, indent=2, ensure_ascii=False) + "\n")
-        else:
-            rows = (
-                {**e, "name": e["names"][:1], "aliases": e["names"][1:], "erasure": e["erasure"] or None}
-                for e in entries
-            )
-            write_table(file, _CSV_COLUMNS, ([csv_cell(row[column]) for column in _CSV_COLUMNS] for row in rows))
+        return
+    for entry in entries:
+        entry.update(name=entry["names"][:1], aliases=entry["names"][1:], erasure=entry["erasure"] or None)
+    save_csv(path, _CSV_COLUMNS, entries)
 
 
 def request_json(request: Request, today: date) -> dict[str, Any]:

@@ -25,8 +25,7 @@ from ebbing.model.ids import format_id, parse_id
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.requests import Request, RequestKind, Resolution
 from ebbing.privacy import holds, register
-from ebbing.privacy.register import require_answerable
-from ebbing.privacy.request_receipts import receipts_by_store, receipts_under
+from ebbing.privacy.register import receipts_by_store, receipts_under, require_answerable
 from ebbing.privacy.request_stores import (
     RequestMatch,
     other_stores,
@@ -190,9 +189,8 @@ def answer_by_correcting(
     with engine.write() as tx:
         request = register.find_open_request(tx, reference)
         request = save_request(tx, replace(request, notify=tuple(dict.fromkeys([*request.notify, *told]))), reviewer)
-    return _conclude(
-        store, reviewer, request, Resolution.CORRECTED if wordings else Resolution.NOTHING_FOUND, outcome, left
-    )
+    resolution = Resolution.CORRECTED if wordings else Resolution.NOTHING_FOUND
+    return _conclude(store, reviewer, request, resolution, outcome, left)
 
 
 def undecided_count(plans: Iterable[ErasurePlan]) -> int:
@@ -334,17 +332,11 @@ def _erase_in_products(
 ) -> list[Receipt]:
     """Carry out the plans. The register keeps each receipt."""
     request, receipts = require_answerable(engine, reference, *_ERASING), []
+    erase = partial(external_pipeline.erase, reference=request.reference, progress=progress)
     with engine.write() as tx:
         tx.require_role(Action.ERASURE)
     for location, plan in plans.items():
-        receipt = external_pipeline.erase(
-            product_source(location),
-            reviewer,
-            plan.selector,
-            previewed=plan,
-            reference=request.reference,
-            progress=progress,
-        )
+        receipt = erase(product_source(location), reviewer, plan.selector, previewed=plan)
         receipts.append(receipt)
         with engine.write() as tx:
             request, store_id = register.find_open_request(tx, reference), receipt.document["store"]

@@ -3,7 +3,8 @@
 import pytest
 
 from ebbing.privacy import register
-from ebbing.service import requests, responses
+from ebbing.service import responses
+from ebbing.service.agents import propose_erasure
 from support.files import files_holding
 
 ANA = "anastasia@example.com"
@@ -42,7 +43,7 @@ def test_logs_stubs_and_requests_of_an_empty_scope_lose_the_name(tmp_path, store
     clock.advance(days=200)
     assert store.sweep().swept
     own.recall("anything new")
-    requests.propose_erasure(store, ANA, "agent", ANA)
+    propose_erasure(store, ANA, "agent", ANA)
     assert reviewer.erase(subject=ANA).complete
     assert not files_holding(tmp_path, "anastasia")
     assert store.verify().ok

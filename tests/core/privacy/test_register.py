@@ -7,6 +7,7 @@ from ebbing.erasure.receipt import Receipt, is_genuine
 from ebbing.model.requests import Resolution, months_after
 from ebbing.privacy import register
 from ebbing.service import requests, responses
+from ebbing.service.agents import propose_erasure
 from support.files import files_holding, sql
 from support.stores import named, statuses
 
@@ -143,7 +144,7 @@ def test_a_restriction_request_restricts_later_writes(engine, store, agent, cloc
 def test_an_agent_s_request_waits_for_a_person_and_reaches_only_its_scope(engine, store, agent):
     agent.remember("Ana has asthma")
     store.agent("globex").remember("Ana is someone else here")
-    first, again = (requests.propose_erasure(store, "acme", "triage", name, "She asked") for name in ("Ana", "ANA"))
+    first, again = (propose_erasure(store, "acme", "triage", name, "She asked") for name in ("Ana", "ANA"))
     assert (first.status, again.reference, len(store.memories())) == ("proposed", first.reference, 2)
     assert store.verify().ok
     assert responses.answer_by_erasing(store, "dana", first.reference).count == 1

@@ -145,7 +145,7 @@ def test_a_disclosure_is_closed_and_announced_only_after_an_identity_check(engin
     assert ("confirm your identity" in letter(store), "enclosed" in letter(store)) == (True, False)
     with pytest.raises(EbbingError, match="has not been checked"):
         requests.close_request(store, "dana", "R-1")
-    checked = requests.check_identity(store, "dana", "R-1", "email", by="Sam", on=date(2026, 3, 1))
+    checked = requests.record_identity(store, "dana", "R-1", "email", by="Sam", on=date(2026, 3, 1))
     assert checked.identity_text == "Replied from the address on record. Checked by Sam on 2026-03-01."
     assert "The enclosed report" in letter(store)
     assert requests.close_request(store, "dana", "R-1").outcome == "Reported 3 memories."
@@ -153,7 +153,7 @@ def test_a_disclosure_is_closed_and_announced_only_after_an_identity_check(engin
 
 def test_an_edit_moves_the_deadline_and_another_person_needs_another_check(engine, store):
     enter(engine, "access")
-    requests.check_identity(store, "dana", "R-1", "account")
+    requests.record_identity(store, "dana", "R-1", "account")
     disclose(store, 3)
     edited = requests.edit_request(store, "dana", "R-1", received=date(2026, 2, 10), assignee="Sam")
     assert (edited.deadline, edited.assignee, edited.is_ready_to_close) == (date(2026, 3, 10), "Sam", True)
@@ -165,7 +165,7 @@ def test_an_edit_moves_the_deadline_and_another_person_needs_another_check(engin
 def test_a_closed_erasure_keeps_no_name_in_any_field_and_reopens_only_with_it(engine, store, agent, tmp_path):
     agent.remember(f"{NAME} has asthma")
     enter(engine, "erasure", note="From Quarrington Lane", assignee="Sam")
-    requests.check_identity(store, "dana", "R-1", "document", note="Passport 5519034, Ruiz")
+    requests.record_identity(store, "dana", "R-1", "document", note="Passport 5519034, Ruiz")
     requests.extend_request(store, "dana", "R-1", "Ms Ruiz has two accounts")
     responses.answer_by_erasing(store, "dana", "R-1")
     assert f"Dear {NAME}," in letter(store, NAME)

@@ -18,7 +18,7 @@ def user(store, agent, look):
     agent.remember("Smith was late paying")
     engine = store._engine
     register.enter_requests(engine, "dana", [register.new_request("access", [JOHN], "R-1", day_of(engine.now()))])
-    requests.check_identity(store, "dana", "R-1", "account")
+    requests.record_identity(store, "dana", "R-1", "account")
     user = look("Privacy")
     user.click(user.view.requests.answer)
     user.click(user.view.search.report)

@@ -38,7 +38,7 @@ def choose_file(user, path):
 
 def enter(store, kind, received=date(2026, 2, 27), **more):
     register.enter_requests(store._engine, "dana", [register.new_request(kind, ["Ana Ruiz"], "R-1", received, **more)])
-    requests.check_identity(store, "dana", "R-1", "account")
+    requests.record_identity(store, "dana", "R-1", "account")
 
 
 def pdf_text(path):

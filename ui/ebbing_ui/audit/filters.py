@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QWid
 
 from ebbing.model.periods import Period
 from ebbing.service.audit import EVENT_KINDS, EventFilter
-from ebbing_ui.widgets.basics import Label, button
+from ebbing_ui.widgets.basics import Label, button, named
 from ebbing_ui.widgets.fields import DayField, ScopePicker
 from ebbing_ui.widgets.layouts import STRETCH, fill, holder, row
 
@@ -55,8 +55,7 @@ class FilterBar(QWidget):
         self.kind.addItem("All events", "")
         for key, kind in EVENT_KINDS.items():
             self.kind.addItem(kind.title, key)
-        self.who = QLineEdit(placeholderText="Reviewer or agent", clearButtonEnabled=True)
-        self.who.setAccessibleName("Who")
+        self.who = named("Who", QLineEdit(placeholderText="Reviewer or agent", clearButtonEnabled=True))
         self.only_decisions = QCheckBox("Only people's decisions")
         self.clear = button("Clear filters", self.reset, role="flat")
         self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from ebbing.model.columns import Ints
 from ebbing.model.display import counted
@@ -12,7 +12,7 @@ from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
 from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.service.audit import EventFilter, LogEntry, Problem, event_seqs, export_log, log_entries
-from ebbing.service.auditor_report import AuditReport, audit_report, findings, save_audit_report
+from ebbing.service.auditor_report import audit_report, findings, save_audit_report
 from ebbing.service.backups import ReplayPlan, ReplayResult, accept_history, preview_replay
 from ebbing.service.view_state import ViewState
 from ebbing_ui.audit.filters import FilterBar, PeriodField
@@ -21,7 +21,7 @@ from ebbing_ui.privacy.documents import paired_files, save_pdf
 from ebbing_ui.privacy.ledger_replay import ask_to_replay
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import Label, ProgressLine, button, heading, paragraph
+from ebbing_ui.widgets.basics import Label, ProgressLine, button, heading, paragraph, tab_buttons
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
 from ebbing_ui.widgets.fields import SignerField, form
 from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, column, holder, row
@@ -40,6 +40,24 @@ _REPORTING = (
 )
 
 
+def _signature_cell(seq: int, entry: LogEntry) -> Cell:
+    return Cell(phrases.SIGNATURES[entry.integrity], phrases.tone_of(entry.integrity), pill=True)
+
+
+_PROBLEM_COLUMNS = (
+    Column("Bad row", 28, lambda _, problem: Cell(f"{problem.what.capitalize()} {problem.id}", "red")),
+    Column("What is wrong", 0, lambda _, problem: Cell(f"It {problem.fault}.")),
+)
+_LOG_COLUMNS = (
+    Column("Event", 8, lambda seq, _: Cell(str(seq), "muted")),
+    Column("When", 18, lambda _, entry: Cell(phrases.date_and_time(entry.at), "muted")),
+    Column("What", 20, lambda _, entry: Cell(entry.what)),
+    Column("Who", 16, lambda _, entry: Cell(entry.who, "muted")),
+    Column("About", 0, lambda _, entry: Cell(entry.about, "text" if entry.memory else "muted")),
+    Column("Signature", 13, _signature_cell),
+)
+
+
 class AuditView(View):
     title = "Audit"
     follows_scope = False
@@ -51,27 +69,9 @@ class AuditView(View):
         self.verify = button("Verify", self._verify_or_stop, role="primary")
         self.accept = button("Accept this history…", self._ask_to_accept, tone="red")
         self._notes, self._progress = paragraph(), ProgressLine()
-        self.problems = Table(
-            workspace,
-            "Bad rows",
-            [
-                Column("Bad row", 28, lambda _, problem: Cell(f"{problem.what.capitalize()} {problem.id}", "red")),
-                Column("What is wrong", 0, lambda _, problem: Cell(f"It {problem.fault}.")),
-            ],
-        )
+        self.problems = Table(workspace, "Bad rows", _PROBLEM_COLUMNS)
         self.problems.opened.connect(lambda place: self._open_problem(self.problems.rows.fetched(place)))
-        self.log = Table(
-            workspace,
-            "Audit events",
-            [
-                Column("Event", 8, lambda seq, _: Cell(str(seq), "muted")),
-                Column("When", 18, lambda _, entry: Cell(phrases.date_and_time(entry.at), "muted")),
-                Column("What", 20, lambda _, entry: Cell(entry.what)),
-                Column("Who", 16, lambda _, entry: Cell(entry.who, "muted")),
-                Column("About", 0, lambda _, entry: Cell(entry.about, "text" if entry.memory else "muted")),
-                Column("Signature", 13, _signature),
-            ],
-        )
+        self.log = Table(workspace, "Audit events", _LOG_COLUMNS)
         self.log.opened.connect(lambda place: workspace.show_entry(self.log.rows.fetched(place)))
         self.filters, self.count = FilterBar(day_of(workspace.store.now())), Label(tone="muted")
         self.filters.changed.connect(self._list_events)
@@ -79,24 +79,18 @@ class AuditView(View):
         self.export = button("Export…", self._export, hint="Save the listed events as CSV, without memories' text")
         self.report = button("Report for an auditor…", lambda: AuditReportDialog(self, workspace))
 
-        top = row(column(self.verdict, self._notes, gap=4), self.accept, self.report, self.verify, gap=GAP)
-        top.setStretch(0, 1)
+        verdict = column(self.verdict, self._notes, gap=4)
+        top = row(verdict, self.accept, self.report, self.verify, gap=GAP, stretch=(1,))
         self._problems_card = Card(self.problems, margin=1)
         actions = (self.filters.clear, self.filters.only_decisions, self.export)
         title = row(heading("Changes, newest first"), self.count, STRETCH, *actions, gap=12)
         log = Card(holder(title, self.filters, margin=15), self.log, margin=1, gap=0)
-        history = column(self._problems_card, log, gap=GAP)
-        history.setStretch(0, 1)
-        history.setStretch(1, 2)
+        history = column(self._problems_card, log, gap=GAP, stretch=(1, 2))
         self.keys = KeysPane(workspace)
         self._pages = QStackedWidget()
         self._pages.addWidget(holder(history))
         self._pages.addWidget(self.keys)
-        self.tabs = [button("History", lambda: self._show_page(0)), button("Keys", lambda: self._show_page(1))]
-        group = QButtonGroup(self)
-        for tab in self.tabs:
-            tab.setCheckable(True)
-            group.addButton(tab)
+        self.tabs = tab_buttons(self, ("History", "Keys"), self._show_page)
         # Without keys, getting them is the next step.
         self._show_page(1 if workspace.store.keys_problem else 0)
         signer = SignerField(workspace.preferences)
@@ -179,9 +173,8 @@ class AuditView(View):
             self._notes.say("Verifying checks every signature, both chains and the anchor kept outside the store.")
             return
         self.verdict.say(result.summary, "amber" if result.ok and result.older_copy else phrases.tone_of(result.status))
-        keys = (
-            f"Keys are in {self.workspace.store.keys_location}." if result.status is not Integrity.UNVERIFIABLE else ""
-        )
+        has_keys = result.status is not Integrity.UNVERIFIABLE
+        keys = f"Keys are in {self.workspace.store.keys_location}." if has_keys else ""
         stopped = "Agents are stopped until a person accepts this history." if result.needs_acceptance else ""
         notes = (f"Checked on {phrases.date_and_time(verifier.started)}.", keys, result.anchor_note, stopped)
         self._notes.say(" ".join(note for note in notes if note))
@@ -222,10 +215,6 @@ class AuditView(View):
             self.log.select_keys([int(problem.id)])
 
 
-def _signature(seq: int, entry: LogEntry) -> Cell:
-    return Cell(phrases.SIGNATURES[entry.integrity], phrases.tone_of(entry.integrity), pill=True)
-
-
 class AuditReportDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         period = PeriodField(day_of(workspace.store.now()))
@@ -246,18 +235,18 @@ class AuditReportDialog(Dialog):
     def _save(self, path: Path) -> None:
         workspace, period = self._workspace, self.period.period()
 
-        def work(progress: Progress) -> tuple[AuditReport, list[Path]]:
+        def save(progress: Progress) -> tuple[str, str]:
             csv, pdf = paired_files(path, ".csv")  # checked first, since verifying can take long
             save_audit_report(report := audit_report(workspace.store, period, progress), csv, pdf, save_pdf)
-            return report, [pdf, csv]
-
-        def saved(done: tuple[AuditReport, list[Path]]) -> None:
-            (report, files), found = done, findings(done[0])
+            found = findings(report)
             tone = "red" if not report.verification.ok else "amber" if found else "green"
-            workspace.notice.emit(" ".join([f"Saved {files[0]} and {files[1].name}.", *found]), tone)
+            return " ".join([f"Saved {pdf} and {csv.name}.", *found]), tone
+
+        def saved(notice: tuple[str, str]) -> None:
+            workspace.notice.emit(*notice)
             self.accept()
 
         self._show_state("Working…", "muted", waiting=True)
         ProgressDialog(self, "Preparing the report").run(
-            workspace.tasks, work, saved, self.fail, lambda: self.tell("Stopped. Nothing was saved.", "amber")
+            workspace.tasks, save, saved, self.fail, lambda: self.tell("Stopped. Nothing was saved.", "amber")
         )

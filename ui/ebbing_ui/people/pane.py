@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QBoxLayout, QPushButton, QStackedWidget
 
-from ebbing.model.display import memories_counted, one_line
+from ebbing.model.display import memories_counted, one_line, upper_first
 from ebbing.model.enums import Action
 from ebbing.service.memories import get_memories
 from ebbing.service.people import SENSITIVITY_NOTE, KnownPerson
@@ -56,13 +56,10 @@ class PersonPane(Card):
         self.erase = self._search_button("Erase", SearchPurpose.ERASE, "Preview what would be erased")
         for widget in (self.add_name, self.split, self.request, self.restrict, self.hold):
             widget.setHidden(workspace.store.is_external)
-        top = row(self.title, self.add_name, self.split, gap=6)
-        top.setStretch(0, 1)
+        top = row(self.title, self.add_name, self.split, gap=6, stretch=(1,))
         actions = row(self.find_button, self.request, STRETCH, self.report, self.restrict, self.hold, self.erase, gap=6)
         details = scrolling(holder(top, self.facts, self._lines, STRETCH, gap=10, margin=14))
-        page = column(details, rule(), self.memories, rule(), holder(actions, margin=12), gap=0)
-        page.setStretch(0, 1)
-        page.setStretch(2, 1)
+        page = column(details, rule(), self.memories, rule(), holder(actions, margin=12), gap=0, stretch=(1, 0, 1))
         nobody, self._pages = EmptyState(), QStackedWidget()
         nobody.explain("Nobody is chosen")
         for each in (nobody, holder(page)):
@@ -105,8 +102,7 @@ class PersonPane(Card):
             lines.addLayout(self._line(f"{change.title}: {one_line(change.summary)}", take_back))
 
     def _line(self, text: str, *buttons: QPushButton) -> QBoxLayout:
-        line = row(paragraph(text, ""), *buttons, gap=6)
-        line.setStretch(0, 1)
+        line = row(paragraph(text, ""), *buttons, gap=6, stretch=(1,))
         for each in buttons:
             each.setAccessibleDescription(text)
             each.setEnabled(self._workspace.may(Action.PEOPLE_MERGED))
@@ -145,5 +141,5 @@ def _facts(person: KnownPerson) -> list[Fact]:
         Fact("Known as", "\n".join(f"{name} ({', '.join(sources)})" for name, sources in person.names.items())),
         Fact("Named in", memories_counted(len(person.numbers))),
         Fact("Sensitive", sensitive + caveat, "red" if person.has_special_category else ""),
-        Fact("Privacy", "\n".join(line[0].upper() + line[1:] for line in person.privacy_notes)),
+        Fact("Privacy", "\n".join(map(upper_first, person.privacy_notes))),
     ]

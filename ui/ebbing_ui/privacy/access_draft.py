@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSizePolicy, QTextEdit, QWidget
 
-from ebbing.model.display import listed
+from ebbing.model.display import listed, upper_first
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError, OutdatedError
 from ebbing.model.requests import Request, RequestKind
@@ -20,7 +20,7 @@ from ebbing_ui.privacy.mention_table import UNDECIDED, MentionTable
 from ebbing_ui.privacy.pages import Done
 from ebbing_ui.privacy.request_dialogs import ask_for_organisation
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Label, button, paragraph
+from ebbing_ui.widgets.basics import Label, button, named, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, choose_file
 from ebbing_ui.widgets.fields import listed_in
 from ebbing_ui.widgets.layouts import STRETCH, column, row
@@ -111,8 +111,7 @@ class DraftDialog(Dialog):
         self._is_export = request is not None and request.kind is RequestKind.PORTABILITY
         self._masks: list[str] = []
         self.table = DraftTable(workspace)
-        self.stored = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
-        self.stored.setAccessibleName("As it is stored")
+        self.stored = named("As it is stored", QPlainTextEdit(readOnly=True, tabChangesFocus=True))
         self.stored.setTextInteractionFlags(
             Qt.TextInteractionFlag.TextSelectableByMouse | Qt.TextInteractionFlag.TextSelectableByKeyboard
         )
@@ -133,9 +132,7 @@ class DraftDialog(Dialog):
             self._shown_title,
             self.shown,
         )
-        body = row(column(self.table, self.other_people), detail, gap=16)
-        body.setStretch(0, 6)
-        body.setStretch(1, 5)
+        body = row(column(self.table, self.other_people), detail, gap=16, stretch=(6, 5))
         parts = (body, row(self.summary, STRETCH, self.organisation, self.whole), self.warning)
         advice = _ADVICE + " Saving does not close the request." * bool(request)
         title = "Draft of the export" if self._is_export else "Draft of the access report"
@@ -214,7 +211,7 @@ class DraftDialog(Dialog):
             self.stored.setPlainText(item.text.replace("\r", " "))
             self.stored.setExtraSelections([self._struck(item.text, span) for span in draft.spans(id_)])
             self.shown.setHtml(item_page(draft, id_))
-            self._why.say(item.why and f"{item.why[0].upper()}{item.why[1:]}.", "amber")
+            self._why.say(item.why and f"{upper_first(item.why)}.", "amber")
             self._shown_title.setText("As the requester reads it" + ("" if item.included else ", if you tick it"))
         self._why.setVisible(bool(self._why.text()))
         self._follow_selection()

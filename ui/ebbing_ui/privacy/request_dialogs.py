@@ -101,19 +101,14 @@ def ask_about_identity(
     on = DayField(request.identity_checked or day_of(workspace.store.now()))
     note = QLineEdit(request.identity_note, placeholderText="Optional. It goes when the name goes")
 
+    def record(store: OpenStore, reviewer: str, chosen: str, **check: Any) -> Request:
+        if not chosen:
+            raise InvalidInputError("Choose how the identity was checked.")
+        return requests.record_identity(store, reviewer, request.reference, waived=chosen == _WAIVED, **check)
+
     def prepare() -> _Operation:
-        chosen, method, checker, day, text = how.currentText(), how.currentData(), by.text(), on.day(), note.text()
-
-        def record(store: OpenStore, reviewer: str) -> Request:
-            if not chosen:
-                raise InvalidInputError("Choose how the identity was checked.")
-            if method:
-                return requests.check_identity(
-                    store, reviewer, request.reference, method, by=checker, on=day, note=text
-                )
-            return requests.clear_identity(store, reviewer, request.reference, waived=chosen == _WAIVED)
-
-        return record
+        check = {"method": how.currentData(), "by": by.text(), "on": on.day(), "note": note.text()}
+        return partial(record, chosen=how.currentText(), **check)
 
     advice = "Someone can ask in another person's name. Nothing is disclosed until you have recorded an answer here."
     fields = form({"How": how, "Checked by": by, "On": on, "Note": note})

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QPushButton, QStackedWidget, QWidget
 
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Action
@@ -29,6 +30,7 @@ _STATUSES = {
     RequestStatus.CLOSED: ("closed", "green"),
     RequestStatus.DECLINED: ("declined", "muted"),
 }
+_OVERDUE = ("overdue", "red")
 _DUE_SOON_DAYS = 7
 
 
@@ -40,7 +42,6 @@ class RequestsPage(QWidget):
         super().__init__()
         self.listed: list[Request] = []
         self._workspace, self._chosen = workspace, 0
-        self._wanted = ""  # the reference to choose once the list arrives
         self._today = day_of(workspace.store.now())
         self.search = QLineEdit(placeholderText="Find by reference, name or assignee", clearButtonEnabled=True)
         self.search.setAccessibleName("Find a request")
@@ -51,43 +52,30 @@ class RequestsPage(QWidget):
         self.export = button("Export…", self._choose_export)
         self.enter = button("New request…", self._ask_to_enter, role="primary")
         columns = [
-            Column(
-                "Person",
-                0,
-                lambda _, r: Cell(
-                    r.names[0] if r.names else "Name erased", "text" if r.names else "muted", caption=r.reference
-                ),
-            ),
+            Column("Person", 0, _person_cell),
             Column("Asks for", 14, lambda _, r: Cell(r.kind.capitalize(), caption=r.assignee)),
             Column("Received", 12, lambda _, r: Cell(phrases.calendar_day(r.received), "muted")),
-            Column("Due", 15, lambda _, r: _due(r, self._today)),
+            Column("Due", 15, lambda _, r: _due_cell(r, self._today)),
             Column(
                 "Status",
                 14,
-                lambda _, r: Cell(
-                    *(("overdue", "red") if r.is_overdue(self._today) else _STATUSES[r.status]), pill=True
-                ),
+                lambda _, r: Cell(*_OVERDUE if r.is_overdue(self._today) else _STATUSES[r.status], pill=True),
             ),
         ]
         self.table = Table(workspace, "Privacy requests", columns, two_lines=True)
         self.table.chosen.connect(lambda places: self._choose(self.listed[places[0]].number if places else 0))
         self.table.opened.connect(self._open)
 
-        self.title, self.facts, self.since = (
-            Label(scale=1.15, bold=True, wrap=True),
-            FactList(),
-            paragraph(tone="amber"),
-        )
+        self.title, self.facts = Label(scale=1.15, bold=True, wrap=True), FactList()
+        self.since = paragraph(tone="amber")
         self.answer = button("Answer…", self._answer, role="primary")
         self.receipt = button("Receipt", lambda: self.receipt_wanted.emit(self.current), role="primary")
-        self.extend = button("Extend…", lambda: self._open_dialog(request_dialogs.ask_to_extend))
-        self.close_button = button("Close…", lambda: self._open_dialog(request_dialogs.ask_to_close))
-        self.edit = button("Edit…", lambda: self._open_dialog(request_dialogs.ask_to_edit))
-        self.identity = button("Identity…", lambda: self._open_dialog(request_dialogs.ask_about_identity))
-        self.reopen = button("Reopen…", lambda: self._open_dialog(request_dialogs.ask_to_reopen))
-        self.letter = button(
-            "Letter…", lambda: self._open_dialog(lambda *about: response_dialogs.LetterDialog(*about).open())
-        )
+        self.extend = self._dialog_button("Extend…", request_dialogs.ask_to_extend)
+        self.close_button = self._dialog_button("Close…", request_dialogs.ask_to_close)
+        self.edit = self._dialog_button("Edit…", request_dialogs.ask_to_edit)
+        self.identity = self._dialog_button("Identity…", request_dialogs.ask_about_identity)
+        self.reopen = self._dialog_button("Reopen…", request_dialogs.ask_to_reopen)
+        self.letter = self._dialog_button("Letter…", lambda *about: response_dialogs.LetterDialog(*about).open())
         nothing, self._pages = EmptyState(), QStackedWidget()
         nothing.explain("No request is chosen")
         details = scrolling(holder(self.title, self.since, self.facts, STRETCH, gap=12, margin=16))
@@ -100,9 +88,7 @@ class RequestsPage(QWidget):
             self._pages.addWidget(page)
         tools = row(self.search, self.overdue, self.import_button, self.export, self.enter, gap=10)
         listing = Card(holder(tools, margin=12), self.table, margin=1, gap=0)
-        layout = fill(QHBoxLayout(self), listing, Card(self._pages, margin=1), gap=GAP)
-        layout.setStretch(0, 2)
-        layout.setStretch(1, 1)
+        fill(QHBoxLayout(self), listing, Card(self._pages, margin=1), gap=GAP, stretch=(2, 1))
 
     @property
     def current(self) -> Request | None:
@@ -111,12 +97,6 @@ class RequestsPage(QWidget):
     def refresh(self) -> None:
         typed, overdue_only = self.search.text().strip(), self.overdue.isChecked()
         self._workspace.ask(self, lambda store: list_requests(store, typed, overdue_only=overdue_only), self._show)
-
-    def show_request(self, reference: str) -> None:
-        self.search.setText("")
-        self.overdue.setChecked(False)
-        self._wanted = reference
-        self.refresh()
 
     def forget(self) -> None:
         self.search.setText("")
@@ -134,8 +114,6 @@ class RequestsPage(QWidget):
         for widget in (self.import_button, self.enter):
             widget.setEnabled(self._workspace.may(Action.REQUEST_UPDATED))
         self.export.setEnabled(bool(self.listed))
-        self._chosen = next((r.number for r in self.listed if r.reference == self._wanted), self._chosen)
-        self._wanted = ""
         numbers = [request.number for request in self.listed]
         self._choose(self._chosen if self._chosen in numbers else next(iter(numbers), 0))
         self.table.select_keys([numbers.index(self._chosen)] if numbers else [])
@@ -162,34 +140,25 @@ class RequestsPage(QWidget):
         for widget in (self.answer, self.extend, self.close_button, self.edit, self.identity, self.reopen):
             widget.setVisible(bool(request and not request.is_open) if widget is self.reopen else waiting)
             widget.setEnabled(self._workspace.may(Action.REQUEST_UPDATED))
-        self.extend.setEnabled(
-            bool(
-                self._workspace.may(Action.REQUEST_UPDATED)
-                and request
-                and not request.extension
-                and not request.is_overdue(self._today)
-            )
-        )
+        if request and (request.extension or request.is_overdue(self._today)):
+            self.extend.setEnabled(False)
         self.receipt.setVisible(bool(request and request.erasure))
         self.receipt.setText("Finish" if request and request.is_open else "Receipt")
 
     def _answer(self) -> None:
-        if (request := self.current) is None:
-            return
-        if request.kind.discloses and not request.may_disclose:
+        if (request := self.current) and request.needs_identity_check:
             request_dialogs.ask_about_identity(self, self._workspace, request, self._start)
-        else:
+        elif request:
             self._start(request)
 
     def _start(self, request: Request) -> None:
-        if request.kind.discloses and not request.may_disclose:
+        if request.needs_identity_check:
             return
         if request.kind is RequestKind.RECTIFICATION:
             response_dialogs.ask_to_correct(self, self._workspace, request)
         elif request.kind.can_erase and request.products:
-            response_dialogs.ask_to_erase_in_products(
-                self, self._workspace, request, lambda: self.answer_wanted.emit(request)
-            )
+            then = partial(self.answer_wanted.emit, request)
+            response_dialogs.ask_to_erase_in_products(self, self._workspace, request, then)
         else:
             self.answer_wanted.emit(request)
 
@@ -199,33 +168,35 @@ class RequestsPage(QWidget):
                 action.click()
                 return
 
-    def _open_dialog(self, ask: Callable[[QWidget, Workspace, Request], None]) -> None:
-        if request := self.current:
-            ask(self, self._workspace, request)
+    def _dialog_button(self, title: str, ask: Callable[[QWidget, Workspace, Request], None]) -> QPushButton:
+        return button(title, lambda: ask(self, self._workspace, self.current) if self.current else None)
 
     def _ask_to_enter(self) -> None:
         request_dialogs.ask_to_enter(self, self._workspace, lambda request: self._choose(request.number))
 
     def _choose_import(self) -> None:
         kinds = "CSV files (*.csv *.tsv *.txt);;All files (*)"
-        choose_file(
-            self, "Import requests", kinds, lambda file: request_dialogs.ask_to_import(self, self._workspace, file)
-        )
+        choose_file(self, "Import requests", kinds, partial(request_dialogs.ask_to_import, self, self._workspace))
 
     def _choose_export(self) -> None:
         """What the list shows, so a search narrows it."""
         workspace, listed, today = self._workspace, self.listed, self._today
 
         def save(path: Path) -> None:
-            said = f"Exported {counted(len(listed), 'request')} to {path}."
+            notice = f"Exported {counted(len(listed), 'request')} to {path}."
             workspace.tasks.change(
-                lambda: export_register(listed, today, path), lambda _: workspace.notice.emit(said, "green")
+                lambda: export_register(listed, today, path), lambda _: workspace.notice.emit(notice, "green")
             )
 
         choose_file(self, "Export the register", "CSV (*.csv);;JSON (*.json)", save, save_as="requests.csv")
 
 
-def _due(request: Request, today: date) -> Cell:
+def _person_cell(_: int, request: Request) -> Cell:
+    name, tone = (request.names[0], "text") if request.names else ("Name erased", "muted")
+    return Cell(name, tone, caption=request.reference)
+
+
+def _due_cell(request: Request, today: date) -> Cell:
     day, left = phrases.calendar_day(request.deadline), (request.deadline - today).days
     if not request.is_open:
         return Cell(day, "muted")
@@ -235,17 +206,15 @@ def _due(request: Request, today: date) -> Cell:
 
 def _facts(request: Request, today: date) -> list[Fact]:
     due = phrases.calendar_day(request.deadline)
-    unchecked = request.is_open and request.kind.discloses and not request.may_disclose
+    closed = phrases.calendar_day(request.closed) if request.closed else ""
+    unchecked = request.is_open and request.needs_identity_check
     return [
         Fact("Person", "\n".join(request.names) or "The name is erased. Typing it above still finds this request."),
         Fact("Asks for", request_dialogs.KINDS[request.kind]),
         Fact("Received", phrases.calendar_day(request.received)),
         Fact("Due", f"{due}, overdue", "red") if request.is_overdue(today) else Fact("Due", due),
         Fact("Extended", request.extension),
-        Fact(
-            "Answered",
-            phrases.calendar_day(request.closed) + (", late" if request.is_late else "") if request.closed else "",
-        ),
+        Fact("Answered", f"{closed}, late" if request.is_late else closed),
         Fact("Reopened", phrases.calendar_day(request.reopened) if request.reopened else ""),
         Fact("Assigned to", request.assignee),
         Fact("Identity", f"{request.identity_text} {request.identity_note}".strip(), "amber" if unchecked else ""),

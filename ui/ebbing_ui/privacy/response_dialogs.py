@@ -22,7 +22,7 @@ from ebbing_ui.privacy.documents import save_pdf
 from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
 from ebbing_ui.privacy.pages import submit
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import button, heading, paragraph
+from ebbing_ui.widgets.basics import button, heading, named, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
 from ebbing_ui.widgets.fields import form
 from ebbing_ui.widgets.layouts import STRETCH, Part, holder, row
@@ -104,9 +104,8 @@ class MatchesDialog(Dialog):
 class CorrectionDialog(MatchesDialog):
     def __init__(self, parent: QWidget, table: MatchTable) -> None:
         self._wordings: dict[int, str] = {}  # by row
-        self.wording, self.untrue = QPlainTextEdit(), QCheckBox("It is simply untrue: withdraw it")
-        self.wording.setAccessibleName("The right wording")
-        self.wording.setTabChangesFocus(True)
+        self.wording = named("The right wording", QPlainTextEdit(tabChangesFocus=True))
+        self.untrue = QCheckBox("It is simply untrue: withdraw it")
         self.wording.setFixedHeight(self.wording.fontMetrics().height() * 5)
         editor = holder(heading("The right wording"), self.wording, self.untrue)
         super().__init__(parent, table, "Correct what is held", _CORRECTING, "Correct", editor)
@@ -181,13 +180,11 @@ def ask_to_erase_in_products(
 
     def ask(preview: tuple[list[RequestMatch], list[str]]) -> None:
         matches, cautions = preview
-        advice = " ".join(
-            [
-                f"This request also covers {listed([Path(place).name for place in request.products])}. Close the "
-                "programs that use those stores. Erasing is permanent. Ebbing's own stores come next.",
-                *cautions,
-            ]
+        advice = (
+            f"This request also covers {listed([Path(place).name for place in request.products])}. Close the "
+            "programs that use those stores. Erasing is permanent. Ebbing's own stores come next."
         )
+        advice = " ".join([advice, *cautions])
 
         def go_on() -> None:
             question.reject()
@@ -215,15 +212,13 @@ class LetterDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, request: Request) -> None:
         self._workspace, self._is_closed = workspace, False
         self._letter = Letter(request.reference, "", "", "", [])
-        self.to, self.text = QLineEdit(placeholderText="The name to greet them by"), QPlainTextEdit()
-        self.text.setAccessibleName("The letter")
-        self.text.setTabChangesFocus(True)
+        self.to = QLineEdit(placeholderText="The name to greet them by")
+        self.text = named("The letter", QPlainTextEdit(tabChangesFocus=True))
         self.text.setMinimumHeight(self.text.fontMetrics().height() * 24)
         self.gaps, self.copy = paragraph(tone="amber"), button("Copy", self._copy)
         greeting = () if request.names else (form({"To": self.to}),)
         advice = "Change what you like, then send it yourself. Ebbing keeps no copy."
-        below = row(self.copy, self.gaps)
-        below.setStretch(1, 1)
+        below = row(self.copy, self.gaps, stretch=(0, 1))
         super().__init__(
             parent, f"Reply to {one_line(request.reference, 40)}", advice, "Save…", *greeting, self.text, below
         )

@@ -16,6 +16,7 @@ from ebbing.external.erasure.plan import ExternalMatch
 from ebbing.external.location import short_name
 from ebbing.external.source import ExternalMemory, ExternalSource
 from ebbing.external.store import ExternalStore
+from ebbing.model.display import long_date
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import moment_iso, to_iso
 from ebbing.model.requests import Request
@@ -24,7 +25,6 @@ from ebbing.privacy.access.collection import (
     ItemCollector,
     ItemMaker,
     content_id,
-    day,
     known_people,
     without_bookkeeping,
 )
@@ -34,7 +34,6 @@ from ebbing.privacy.organisation import organisation_of
 from ebbing.privacy.request_stores import other_stores, product_source
 
 _ELSEWHERE = "record in another of our systems"
-_NO_END = "That system records no end date for it. It stays until it is replaced or erased."
 
 
 def build_draft(engine: Engine, selector: Selector, request: Request | None = None, mask: object = None) -> AccessDraft:
@@ -50,14 +49,14 @@ def build_draft(engine: Engine, selector: Selector, request: Request | None = No
                 known += known_people(tx)
         with engine.browse() as tx:
             organisation = organisation_of(tx)
-            aim = replace(with_identities(tx, selector), choices=Choices())
+            unchosen = replace(with_identities(tx, selector), choices=Choices())
         for each in engines:
             with each.browse() as tx:
-                gatherer = ItemCollector(tx, aim, each.path.name, known, masked)
-                items += gatherer.items()
-                cautions += gatherer.cautions
+                collector = ItemCollector(tx, unchosen, each.path.name, known, masked)
+                items += collector.items()
+                cautions += collector.cautions
     for source in map(product_source, request.products if request else ()):
-        items += _of_product(source, replace(aim, within=None), known, masked, cautions)
+        items += _product_items(source, replace(unchosen, within=None), known, masked, cautions)
     return AccessDraft(
         tuple(name.given for name in selector.names),
         engine.now(),
@@ -77,29 +76,27 @@ def _by_id(items: Iterable[ReportItem]) -> dict[int, ReportItem]:
             item = replace(item, id=content_id(str(item.id), item.text))
         first = found.setdefault(item.id, item)
         if first is not item:
+            deliveries = {delivery[:2]: delivery for delivery in (*first.deliveries, *item.deliveries)}
             found[item.id] = replace(
                 first,
                 shared=first.shared or item.shared,
                 doubt=first.doubt or item.doubt,
                 basis=tuple({*first.basis, *item.basis}),
-                deliveries=tuple(
-                    {delivery[:2]: delivery for delivery in (*first.deliveries, *item.deliveries)}.values()
-                ),
+                deliveries=tuple(deliveries.values()),
             )
     return found
 
 
-def _of_product(
+def _product_items(
     source: ExternalSource, selector: Selector, known: list[str], masked: tuple[str, ...], cautions: list[str]
 ) -> Iterator[ReportItem]:
     name = short_name(source)
     if pipeline.why_not_erasable(source):  # only what it lists as memories can be read
-        with closing(ExternalStore(source)) as visit, visit.engine.browse() as tx:
-            cautions += [f"{name}: some rows could not be read, and were not searched."] * bool(
-                visit.copied.skipped.count
-            )
+        with closing(ExternalStore(source)) as external, external.engine.browse() as tx:
+            if external.copied.skipped.count:
+                cautions.append(f"{name}: some rows could not be read, and were not searched.")
             for item in ItemCollector(tx, selector, name, [*known, *known_people(tx)], masked).items():
-                yield _as_foreign(item, visit)
+                yield _as_external(item, external)
         return
     plan = pipeline.preview(source, replace(selector, choices=Choices(take_rest=True)))
     cautions += (f"{name}: {warning}" for warning in plan.warnings)
@@ -110,7 +107,7 @@ def _of_product(
     for found in plan.matches:
         by_text[found.text].append(found.id)
         if found.text.strip():
-            yield from _of_found(maker, found, listed.get(found.id))
+            yield from _match_items(maker, found, listed.get(found.id))
     groups = defaultdict[Hashable, set[int]](set)
     for row in plan.rows:
         groups[row.group].update(by_text.get(row.text, ()))
@@ -122,38 +119,43 @@ def _of_product(
             yield maker.item(ItemPart.RECORD, row.text, _ELSEWHERE, tags=row.owners, doubt=doubt, basis=basis)
 
 
-def _of_found(maker: ItemMaker, found: ExternalMatch, memory: ExternalMemory | None) -> Iterator[ReportItem]:
+def _match_items(maker: ItemMaker, found: ExternalMatch, memory: ExternalMemory | None) -> Iterator[ReportItem]:
     more: dict[str, Any] = {"id": found.id, "tags": found.owners, "doubt": "" if found.certain else found.why}
     if found.what not in ("memory", ENTRY):
         title = "conversation with an AI assistant" if found.what == THREAD else _ELSEWHERE
         yield maker.item(ItemPart.RECORD, found.text, title, **more)
         return
     created, expires = (memory.created, memory.expires) if memory else (None, None)
-    facts: dict[str, Any] = _foreign_facts() | {
+    facts: dict[str, Any] = _external_facts() | {
         "fields": {},
         "why_listed": "It mentions you, or is filed under your name." if found.certain else CONFIRMED,
         "kind": "note",
         "status": "active",
         "created": created and to_iso(created),
         "expires": expires and to_iso(expires),
-        "retention": f"Its end date is {day(expires)}." if expires else _NO_END,
+        "retention": _retention(expires),
     }
     yield (item := maker.item(ItemPart.MEMORY, found.text, facts=facts, **more))
     yield from maker.details(item, {"imported": without_bookkeeping(memory.extra)} if memory else {})
 
 
-def _foreign_facts() -> dict[str, Any]:
+def _external_facts() -> dict[str, Any]:
     source = {"written_by": None, "imported_from": None, "request": None, "documents": (), "derived_from": ()}
     return {"scope": None, "source": source}
 
 
-def _as_foreign(item: ReportItem, visit: ExternalStore) -> ReportItem:
+def _as_external(item: ReportItem, external: ExternalStore) -> ReportItem:
     """Without what only the throwaway copy says: its scope, its policy, and today as the date of an undated row."""
     if item.part is not ItemPart.MEMORY:
         return item
     created, expires = item.facts["created"], item.facts["expires"]
     facts = {
-        "created": None if created == moment_iso(visit.opened) else created,
-        "retention": f"Its end date is {day(datetime.fromisoformat(expires))}." if expires else _NO_END,
+        "created": None if created == moment_iso(external.opened) else created,
+        "retention": _retention(expires and datetime.fromisoformat(expires)),
     }
-    return replace(item, facts={**item.facts, **_foreign_facts(), **facts})
+    return replace(item, facts={**item.facts, **_external_facts(), **facts})
+
+
+def _retention(expires: datetime | None) -> str:
+    no_end = "That system records no end date for it. It stays until it is replaced or erased."
+    return f"Its end date is {long_date(expires)}." if expires else no_end

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from datetime import datetime
 from functools import cache, cached_property
 from typing import Any
 
@@ -17,7 +16,7 @@ from ebbing.erasure.name_variants import Clue
 from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Choices, Selector
 from ebbing.erasure.store_search import passage_of
-from ebbing.model.display import counted, listed, one_line
+from ebbing.model.display import counted, listed, long_date, one_line
 from ebbing.model.enums import Status
 from ebbing.model.ids import id_from
 from ebbing.model.memory import Memory
@@ -63,8 +62,8 @@ class ItemMaker:
         named = [*(text[start:end] for start, end in masks), *self._others.relations_in(text)]
         filed = [tag for tag in tags if not self._others.is_own(tag)]
         reasons = (
-            f"is filed under {_some(filed)}" if filed else "",
-            f"also speaks of {_some(named)}" if named else "",
+            f"is filed under {_quoted_list(filed)}" if filed else "",
+            f"also speaks of {_quoted_list(named)}" if named else "",
             more.pop("shared", ""),
         )
         said = (part, title, text, str(more.get("parent")), str(more.get("facts", {}).get("document")))
@@ -80,7 +79,7 @@ class ItemMaker:
             kept = mapped_strings(value, without_files)
             if text := plain_value(kept):
                 title = self.label(name)
-                shared = f"is called {_some([name])}" if title != name else ""
+                shared = f"is called {_quoted_list([name])}" if title != name else ""
                 yield self.item(ItemPart.DETAIL, text, title, parent=parent.id, shared=shared, facts={"value": kept})
 
 
@@ -134,17 +133,17 @@ class ItemCollector:
         return [_NAMESAKE] if self._namesakes else []
 
     def items(self) -> Iterator[ReportItem]:
-        told = {number: list[Delivery]() for number in self._ids}
+        deliveries = {number: list[Delivery]() for number in self._ids}
         for each in recipients(self._tx, self._ids):
             # An export's path is the organisation's own business.
             name = self._maker.label(each.name) if each.kind == "agent" else f"export of {moment_iso(each.last)[:10]}"
             for number in each.numbers:
-                if not any(delivery[:2] == (each.kind, name) for delivery in told[number]):
-                    told[number].append(Delivery(each.kind, name, each.last))
+                if not any(delivery[:2] == (each.kind, name) for delivery in deliveries[number]):
+                    deliveries[number].append(Delivery(each.kind, name, each.last))
         for batch in batches(list(self._ids)):
             records = self._tx.tables.memories.load(batch)
             for record, memory in zip(records, describe(self._tx, records), strict=True):
-                yield from self._of_memory(record, memory, told[record.number])
+                yield from self._memory_items(record, memory, deliveries[record.number])
         if swept := len(self._plan.stubs):
             text = f"We have deleted {counted(swept, 'older note')}. Only labels remain, such as whom it was about."
             yield ReportItem(content_id(text), ItemPart.RECORD, "deleted notes", text, "")
@@ -152,26 +151,26 @@ class ItemCollector:
         yield from self._documents()
         yield from self._logs()
 
-    def _of_memory(self, record: Record, memory: Memory, told: list[Delivery]) -> Iterator[ReportItem]:
+    def _memory_items(self, record: Record, memory: Memory, deliveries: list[Delivery]) -> Iterator[ReportItem]:
         maker, selector, why = self._maker, self._selector, self._plan.why(record.number)
         envelope, fields = envelope_of(memory), _own_fields(memory.kind, memory.fields)
         imported = envelope if IMPORTED_FROM in envelope or "keyPath" not in envelope else {}  # or an adapter wrote it
-        repeated = {name: value for name, value in fields.items() if is_said(value, memory.text)}
+        repeated = {name: value for name, value in fields.items() if is_in_text(value, memory.text)}
         present = "\n|\n".join([memory.text, *field_strings(record.latest.fields), record.request, record.run])
         is_named = selector.is_certain(present, record.subjects)
         if record.id in selector.choices.added:  # an officer has said whose it is
             doubt = ""
         elif record.number in self._plan.possible or why is MatchReason.RECALLED:
             doubt = self._plan.reason(record.number)
-        elif (common := self._of_namesakes and self._of_namesakes & self._landmarks(record)) and not (
+        elif (common := self._namesake_details and self._namesake_details & self._identifying_details(record)) and not (
             selector.person.is_identified(present, record.subjects)
         ):
-            doubt = f"has {_some(sorted(common))}, as a namesake's memory does"
+            doubt = f"has {_quoted_list(sorted(common))}, as a namesake's memory does"
         elif (
             self._is_unsorted
             and why in (MatchReason.TAGGED, MatchReason.MENTIONS)
             and is_named
-            and not self._is_placed(record)
+            and not self._is_tied_to_requester(record)
         ):
             doubt = _SHARED_NAME
         else:
@@ -198,7 +197,7 @@ class ItemCollector:
             "retention": self._retention(memory),
         }
         basis = record.parents if why is MatchReason.DERIVED and not is_named else ()
-        more: dict[str, Any] = {"doubt": doubt, "basis": basis, "facts": facts, "deliveries": tuple(told)}
+        more: dict[str, Any] = {"doubt": doubt, "basis": basis, "facts": facts, "deliveries": tuple(deliveries)}
         item = maker.item(ItemPart.MEMORY, memory.text, id=record.id, tags=record.subjects, **more)
         details = list(maker.details(item, {name: value for name, value in fields.items() if name not in repeated}))
         if not (item.shared or selector.is_certain(memory.text, record.subjects)):
@@ -208,23 +207,25 @@ class ItemCollector:
         yield from self._wordings(record, item)
 
     @cached_property
-    def _of_namesakes(self) -> set[str]:
+    def _namesake_details(self) -> set[str]:
         records = self._tx.tables.memories.each(sorted(self._namesakes))
-        return {landmark for record in records for landmark in self._landmarks(record)}
+        return {detail for record in records for detail in self._identifying_details(record)}
 
     @cached_property
-    def _of_requester(self) -> set[str]:
+    def _requester_details(self) -> set[str]:
         records = self._tx.tables.memories.each(sorted(self._ids.keys() - self._plan.possible.keys()))
-        return {landmark for record in filter(self._is_identified, records) for landmark in self._landmarks(record)}
+        return {
+            detail for record in filter(self._is_identified, records) for detail in self._identifying_details(record)
+        }
 
     def _is_identified(self, record: Record) -> bool:
         return self._selector.person.is_identified(passage_of(record).whole, record.subjects)
 
-    def _is_placed(self, record: Record) -> bool:
+    def _is_tied_to_requester(self, record: Record) -> bool:
         """Whether more than the name ties it to the requester."""
-        return self._is_identified(record) or not self._of_requester.isdisjoint(self._landmarks(record))
+        return self._is_identified(record) or not self._requester_details.isdisjoint(self._identifying_details(record))
 
-    def _landmarks(self, record: Record) -> set[str]:
+    def _identifying_details(self, record: Record) -> set[str]:
         """What may tell one bearer of a name from another: a run, a request, and proper nouns such as a town."""
         text, own = record.latest.text, self._selector.person.name_words
         found = (word for word in re.finditer(LETTERS, text) if word[0][0].isupper() and len(word[0]) > 2)
@@ -236,7 +237,7 @@ class ItemCollector:
         earlier = [(record.created, text) for text in record.tally.wordings]
         for revision in record.revisions[:-1]:
             fields = _own_fields(record.kind, stored_object(revision.fields)).items()
-            unsaid = {name: v for name, v in fields if present.get(name) != v and not is_said(v, revision.text)}
+            unsaid = {name: v for name, v in fields if present.get(name) != v and not is_in_text(v, revision.text)}
             earlier.append((revision.at, "\n".join(filter(None, (revision.text, plain_value(unsaid))))))
         is_named = selector.is_mentioned_in(record.latest.text) and not any(map(selector.is_tag, record.subjects))
         for at, text in earlier:
@@ -274,7 +275,7 @@ class ItemCollector:
             name = self._maker.label(source.name)
             more: dict[str, Any] = {
                 "facts": {"document": name},
-                "shared": f"is in {_some([source.name])}" if name != source.name else "",
+                "shared": f"is in {_quoted_list([source.name])}" if name != source.name else "",
                 "basis": tuple(self._ids[n] for n in tables.sources.pinned_by(source.number) if n in self._ids),
             }
             for text in texts:
@@ -302,27 +303,28 @@ class ItemCollector:
             yield self._maker.item(ItemPart.RECORD, line.strip(), title, doubt=doubt, **more)
 
     @cached_property
-    def _terms(self) -> dict[str, float]:
+    def _retention_days(self) -> dict[str, float]:
         return {str(status): days for status, days in self._tx.policy.retention.items()}
 
     def _retention(self, memory: Memory) -> str:
         def then(status: Status) -> str:
-            days = self._terms.get(status)
+            days = self._retention_days.get(status)
             return "stays stored until we erase it" if days is None else f"is due for deletion {days:g} days later"
 
         if memory.hold:
             return "We are keeping it for legal reasons, until those end."
         if memory.status is Status.RESTRICTED:
             return "We store it but do not use it, until we lift that restriction or erase it."
-        if memory.status in self._terms:
-            days = self._terms[memory.status]
+        if memory.status in self._retention_days:
+            days = self._retention_days[memory.status]
             return f"Our assistants do not use it. It is due for deletion after {days:g} days in that state."
         if memory.status is not Status.ACTIVE:
             return "Our assistants do not use it at present. It stays stored until we erase it."
         if memory.fades and (memory.expires is None or memory.fades < memory.expires):
-            return f"Unless it is needed before {day(memory.fades)}, it goes out of use then, and {then(Status.FADED)}."
+            day = long_date(memory.fades)
+            return f"Unless it is needed before {day}, it goes out of use then, and {then(Status.FADED)}."
         if memory.expires:
-            return f"It goes out of use on {day(memory.expires)}, and {then(Status.EXPIRED)}."
+            return f"It goes out of use on {long_date(memory.expires)}, and {then(Status.EXPIRED)}."
         return "It has no end date. We keep it until we replace, withdraw or erase it."
 
 
@@ -337,14 +339,10 @@ def _own_fields(kind: str, stored: Mapping[str, Any]) -> dict[str, Any]:
     return value | without_bookkeeping(fields) | ({"imported": kept} if kept else {})
 
 
-def is_said(value: Any, text: str) -> bool:
+def is_in_text(value: Any, text: str) -> bool:
     return not isinstance(value, bool) and all(said in text for said in strings_in(value))
 
 
-def day(time: datetime) -> str:
-    return f"{time.day} {time:%B %Y}"
-
-
-def _some(names: list[str]) -> str:
+def _quoted_list(names: list[str]) -> str:
     quoted = [f"“{one_line(name, 60)}”" for name in dict.fromkeys(names)]
     return listed(quoted if len(quoted) <= _MOST_NAMED else [*quoted[:_MOST_NAMED], "others"])

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from ebbing.model.display import counted, listed, visible
+from ebbing.model.display import counted, listed, long_date, upper_first, visible
 from ebbing.model.words import strings_in
-from ebbing.privacy.access.collection import STAFF, day, is_said, plain_value
+from ebbing.privacy.access.collection import STAFF, is_in_text, plain_value
 from ebbing.privacy.access.draft import REMOVED, SOMEONE_ELSE, AccessDraft, ItemPart
 from ebbing.privacy.pages import bullets, facts, lines, page, styled
 
@@ -72,10 +72,8 @@ def access_page(report: Mapping[str, Any]) -> str:
 def item_page(draft: AccessDraft, id_: int) -> str:
     """One item as the report would show it, whether it is ticked or not."""
     part, entry = draft.found[id_].part, draft.entry(id_)
-    show = {ItemPart.MEMORY: _note, ItemPart.RECORD: _record, ItemPart.WORDING: _wording, ItemPart.DETAIL: _details}[
-        part
-    ]
-    return styled(show(entry))
+    show = {ItemPart.MEMORY: _note, ItemPart.RECORD: _record, ItemPart.WORDING: _wording, ItemPart.DETAIL: _details}
+    return styled(show[part](entry))
 
 
 def item_lines(draft: AccessDraft, id_: int) -> list[str]:
@@ -86,7 +84,7 @@ def item_lines(draft: AccessDraft, id_: int) -> list[str]:
 
 def _note(entry: Mapping[str, Any], title: str = "Note") -> str:
     made = f", made on {_day(entry['created'])}" if entry["created"] else ""
-    unsaid = {name: value for name, value in entry["fields"].items() if not is_said(value, entry["text"])}
+    unsaid = {name: value for name, value in entry["fields"].items() if not is_in_text(value, entry["text"])}
     given = [_recipient(name) for name in entry["recipients"]]
     about = (_origin(entry), entry["retention"], f"It was given to {listed(given)}." if given else "")
     return "".join(
@@ -125,28 +123,28 @@ def _details(fields: Mapping[str, Any]) -> str:
 
 
 def _wording(earlier: Mapping[str, Any]) -> str:
-    return _muted(f"An earlier version{', of ' + _day(earlier['at']) if earlier['at'] else ''}:") + _quoted(
-        earlier["text"]
-    )
+    made = f", of {_day(earlier['at'])}" if earlier["at"] else ""
+    return _muted(f"An earlier version{made}:") + _quoted(earlier["text"])
 
 
 def _record(entry: Mapping[str, Any]) -> str:
     kind = entry["kind"]
-    title = f"From the document {_name(kind[9:])}" if kind.startswith("document ") else kind[:1].upper() + kind[1:]
+    title = f"From the document {_name(kind[9:])}" if kind.startswith("document ") else upper_first(kind)
     return _heading(_RECORDS.get(kind, title)) + _quoted(entry["text"])
 
 
 def _recipients(report: Mapping[str, Any]) -> list[str]:
-    told = [
+    sentences = [
         f"{counted(entry['memories'], 'note')} went to {_recipient(entry['name'])}"
         + (f", most recently on {_day(entry['last'])}." if entry["kind"] == "agent" else ".")
         for entry in report["recipients"]
     ]
     others = report["organisation"]["recipients"]
     none = "We have no record that an AI assistant has looked up the notes above, or that they were copied to a file."
-    return [*(told or [none] * bool(report["memories"])), *([f"We share data with: {others}"] if others else [])] or [
-        "There is nothing to report here."
-    ]
+    sentences = sentences or [none] * bool(report["memories"])
+    return (
+        [*sentences, f"We share data with: {others}"] if others else sentences or ["There is nothing to report here."]
+    )
 
 
 def _recipient(name: str) -> str:
@@ -176,7 +174,7 @@ def _given(rows: Mapping[str, Any]) -> list[tuple[str, str]]:
 
 
 def _day(iso: str) -> str:
-    return day(datetime.fromisoformat(iso))
+    return long_date(datetime.fromisoformat(iso))
 
 
 def _heading(text: str) -> str:
