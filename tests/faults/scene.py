@@ -13,7 +13,7 @@ from unittest.mock import patch
 from ebbing import Store
 from ebbing.backup.replay import bring_up_to_date
 from ebbing.engine.engine import Engine
-from ebbing.engine.ledger_sync import count_missed
+from ebbing.engine.ledger_sync import erasures_lacking
 from ebbing.erasure.history import issued_receipts
 from ebbing.erasure.pipeline import unfinished_erasures
 from ebbing.storage.sqlite import scrub
@@ -192,7 +192,7 @@ def _finish(scene, engine, promises):
     if erasing := [promise[1] for promise in promises if promise[0] == "erasing"]:
         assert bring_up_to_date(engine, "dana").proved
         with engine.read() as tx:
-            assert (unfinished_erasures(tx), count_missed(engine.ledger, engine.database)) == ([], 0)
+            assert (unfinished_erasures(tx), len(erasures_lacking(engine.ledger, engine.database).binding)) == ([], 0)
             assert "unsearched" not in [receipt.document["status"] for receipt in issued_receipts(tx)]
         left = {memory.id for memory in store.memories()}
         gone += [person for person in erasing if left.isdisjoint(scene.about(person))]

@@ -87,7 +87,7 @@ def _note_problems(tx: ReadTransaction) -> Iterator[Problem]:
     chain = tx.chain
     notes = tx.tables.decisions.notes()
     erased = _erased_notes(tx)
-    erased_ids = {event.memory_id for event in tx.tables.events.erasures()}
+    erased_ids = {event.memory_id for event in tx.tables.events.with_decision_on(Action.ERASED)}
     living = tx.tables.memories.numbers_of({decision.memory_id for decision in chain.genuine.values()})
     for seq, decision in chain.genuine.items():
         if seq in notes and not chain.has_signed(notes[seq]):
@@ -102,7 +102,7 @@ def _note_problems(tx: ReadTransaction) -> Iterator[Problem]:
 
 def _erasure_problems(tx: ReadTransaction) -> Iterator[Problem]:
     erased = defaultdict(list)
-    for event in tx.tables.events.erasures():
+    for event in tx.tables.events.with_decision_on(Action.ERASED):
         erased[event.decision].append(event.memory_id)
     receipts, erased_notes = tx.tables.decisions.receipts(), _erased_notes(tx)
     for seq, decision in tx.chain.genuine.items():

@@ -24,7 +24,7 @@ _REMOVED = "is missing: it was removed without a signed erasure"
 
 
 def memory_problems(tx: ReadTransaction, numbers: list[int], progress: Progress) -> Iterator[Problem]:
-    erased, done = {event.memory_id for event in tx.tables.events.erasures()}, 0
+    erased, done = {event.memory_id for event in tx.tables.events.with_decision_on(Action.ERASED)}, 0
     for batch in batches(numbers):
         progress("Checking memories", done, len(numbers))
         done += len(batch)

@@ -111,11 +111,8 @@ def call_in(tx: ReadTransaction, event: Event) -> str:
     """The call that an event of asking, answering or using is about."""
     decision = tx.chain.decision(event.decision)
     number = stored_object(decision.detail).get("request") if decision else event.value
-    request = (
-        tx.tables.approvals.numbered(int(number))
-        if isinstance(number, int | float) and 0 < number <= event.seq
-        else None
-    )
+    is_number = isinstance(number, int | float) and 0 < number <= event.seq
+    request = tx.tables.approvals.numbered(int(number or 0)) if is_number else None
     if request is None or not is_signed(tx, request):
         return "A request no longer stored"
     return described(tx, request, None).text

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from ebbing import home
@@ -36,12 +36,21 @@ def create_store(path: Path, now: Moment, anchors: Path, policy: str, signer: st
     draft = path.with_name(f".ebbing-{store_id[:12]}.new")
     try:
         draft.touch(0o600, exist_ok=False)
-        try:
-            with creation_lock(store_id):
-                if not os.path.lexists(path):
-                    _fill_and_publish(draft, path, store_id, now, anchors, policy, signer)
-        finally:
-            draft.unlink(missing_ok=True)
+        with ExitStack() as stack:
+            stack.callback(draft.unlink, missing_ok=True)
+            stack.enter_context(creation_lock(store_id))
+            if os.path.lexists(path):
+                return
+            create_file(draft, store_id)
+            vault = first_vault(store_id, path)
+            write_key, heads = _sign_first_decision(draft, vault, now, policy, signer)
+            save_first_keys(vault, now)
+            if not _publish(draft, path):
+                for name in (keys.write_key_name(write_key), REVIEW_KEY, PINNED):
+                    vault.remove(name)
+            elif heads:
+                home.sync_folder(path.parent)
+                Anchor(anchors, store_id, path).advance(heads, at_once=True)
     except OSError as error:
         raise StoreFileError(f"{path} cannot be created: {error.strerror}.") from error
 
@@ -50,38 +59,19 @@ def create_throwaway(path: Path, now: Moment, policy: str) -> Vault:
     """A store in a private folder, with keys that exist only in the vault that is returned."""
     create_file(path, secrets.token_hex(16))
     vault = ThrowawayVault()
-    keys.add_review_key(vault)
-    _sign_first_decision(path, vault, keys.add_write_key(vault), now, policy, "")
+    _sign_first_decision(path, vault, now, policy, "")
     return vault
 
 
-def _fill_and_publish(
-    draft: Path, path: Path, store_id: str, now: Moment, anchors: Path, policy: str, signer: str
-) -> None:
-    create_file(draft, store_id)
-    vault = first_vault(store_id, path)
+def _sign_first_decision(draft: Path, vault: Vault, now: Moment, policy: str, signer: str) -> tuple[int, Heads | None]:
+    """With new keys, which go in the vault. Returns the write key's id, and where the chains end."""
     keys.add_review_key(vault)
-    write_key = keys.add_write_key(vault)
-    heads = _sign_first_decision(draft, vault, write_key, now, policy, signer)
-    save_first_keys(vault, now)
-    if not _publish(draft, path):
-        for name in (keys.write_key_name(write_key), REVIEW_KEY, PINNED):
-            vault.remove(name)
-    elif heads:
-        home.sync_folder(path.parent)
-        Anchor(anchors, store_id, path).advance(heads, at_once=True)
-
-
-def _sign_first_decision(
-    draft: Path, vault: Vault, write_key: int, now: Moment, policy: str, signer: str
-) -> Heads | None:
-    own_keys = keys.Keys(vault)
+    write_key, own_keys = keys.add_write_key(vault), keys.Keys(vault)
     with closing(open_database(draft)) as database, database.write() as tables:
-        tx = WriteTransaction(
-            tables, now, parse_policy(policy), ReviewChain(database.store_id, own_keys.reviewers), own_keys
-        )
+        chain = ReviewChain(database.store_id, own_keys.reviewers)
+        tx = WriteTransaction(tables, now, parse_policy(policy), chain, own_keys)
         tx.sign_policy(Action.CREATED, signer, policy, write_key=write_key, format=FORMAT_VERSION)
-        return tx.heads
+        return write_key, tx.heads
 
 
 def _publish(draft: Path, path: Path) -> bool:

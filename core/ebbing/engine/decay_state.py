@@ -73,7 +73,7 @@ def signed_histories(tx: ReadTransaction, records: Sequence[Record]) -> tuple[tu
 def glance(
     tx: ReadTransaction, numbers: Iterable[int], at: Moment | None = None, *, thorough: bool = False
 ) -> tuple[Ints, MemoryStates]:
-    """The numbers that exist, and how they stand by their unverified rows: it may drop a memory, never admit one.
+    """The numbers that exist, and their states by unverified rows. Use it to rule memories out, never in.
 
     In the present, unless `thorough`, it leaves out decisions and sources, so a status is active, faded or expired.
     """

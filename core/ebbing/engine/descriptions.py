@@ -28,26 +28,26 @@ def changed_pins(record: Record, pinned: Mapping[int, Source], at: Moment | None
 
 
 def describe(tx: ReadTransaction, records: Sequence[Record], at: Moment | None = None) -> list[Memory]:
-    """The present comes from signed values alone. Other dates, which only people see, replay the events."""
+    """The present comes from signed values alone. Other dates, which only people see, come from the events."""
     if not records:
         return []
     pinned = pinned_sources(tx, records)
     faults = record_faults(tx, records, pinned) if tx.keys else None
     revisions = [record.revision_at(at) for record in records]
     commitments = [commitment(record, revision) for record, revision in zip(records, revisions, strict=True)]
-    tampered, epoch = set(faults or ()), 0  # `standing` counts its times from the epoch
+    tampered, epoch = set(faults or ()), 0  # `states` count their times from the epoch
     if at is None:
         followed, with_bad_events = signed_histories(tx, records)
         tampered |= with_bad_events
         if len(records) == 1 and _is_brand_new(tx, records[0]) and not followed:
-            standing, epoch = _standing_when_written(tx, records[0]), tx.now
+            states, epoch = _states_when_written(tx, records[0]), tx.now
         else:
-            standing = _present_standing(tx, records, pinned, followed)
+            states = _present_states(tx, records, pinned, followed)
         rows, recalls = list(range(len(records))), [record.recalls for record in records]
     else:
         numbers = [record.number for record in records]
         timeline = timeline_of(tx.tables.arrays.some(numbers), tx.policy)
-        standing, recalls = timeline.standing(at), timeline.recall_counts(at).tolist()
+        states, recalls = timeline.standing(at), timeline.recall_counts(at).tolist()
         rows = timeline.rows_of(np.array(numbers))[0].tolist()
 
     recalled = [record.number for record, row in zip(records, rows, strict=True) if recalls[row]]
@@ -59,8 +59,8 @@ def describe(tx: ReadTransaction, records: Sequence[Record], at: Moment | None =
             authority = Authority.HIGH
         else:
             authority = Authority.LOW if record.trusted else Authority.NONE
-        fades, rule, tally = int(standing.fades[row]), tx.policy.rule(record.kind), record.tally
-        marks = int(standing.marks[row])
+        fades, rule, tally = int(states.fades[row]), tx.policy.rule(record.kind), record.tally
+        marks = int(states.marks[row])
         # Another product's store does not say by what, so such a memory names itself.
         superseded = marks & Mark.SUPERSEDED and tally.superseded_by != record.id
         rivals = [] if tally.superseded_by else [id_ for id_ in tally.open_rivals if id_ in contenders]
@@ -71,11 +71,11 @@ def describe(tx: ReadTransaction, records: Sequence[Record], at: Moment | None =
                 scope=record.scope,
                 kind=record.kind,
                 tier=rule.tier,
-                layer=Layer.LONG if standing.long_term[row] else Layer.SHORT,
-                status=STATUSES[standing.status[row]],
-                strength=float(standing.strength[row]),
-                importance=float(standing.importance[row]),
-                keep=bool(standing.keep[row]),
+                layer=Layer.LONG if states.long_term[row] else Layer.SHORT,
+                status=STATUSES[states.status[row]],
+                strength=float(states.strength[row]),
+                importance=float(states.importance[row]),
+                keep=bool(states.keep[row]),
                 origin=Origin.TRUSTED if record.trusted else Origin.UNTRUSTED,
                 authority=authority,
                 integrity=integrity_of(tx, genuine=record.number not in tampered),
@@ -119,15 +119,13 @@ def _is_brand_new(tx: ReadTransaction, record: Record) -> bool:
     return tx.has_just_signed(record) and record.touched == tx.now < record.expires and not record.latest.pins
 
 
-def _standing_when_written(tx: ReadTransaction, record: Record) -> MemoryStates:
+def _states_when_written(tx: ReadTransaction, record: Record) -> MemoryStates:
     rule, threshold = tx.policy.rule(record.kind), tx.policy.decay.ebbinghaus.threshold
-    return _standing_at_zero(record.importance, marks_of(record, tx.chain), rule.fading, rule.runs_needed, threshold)
+    return _states_at_zero(record.importance, marks_of(record, tx.chain), rule.fading, rule.runs_needed, threshold)
 
 
 @lru_cache(maxsize=512)  # on arrays of one, working it out takes longer than the rest of a write
-def _standing_at_zero(
-    importance: float, marks: int, fading: Fading, runs_needed: int, threshold: float
-) -> MemoryStates:
+def _states_at_zero(importance: float, marks: int, fading: Fading, runs_needed: int, threshold: float) -> MemoryStates:
     return MemoryStates(
         at=0,
         importance=bounded_importance([importance]),
@@ -140,10 +138,10 @@ def _standing_at_zero(
     )
 
 
-def _present_standing(
+def _present_states(
     tx: ReadTransaction, records: Sequence[Record], pinned: Mapping[int, Source], followed: tuple[ModelState, ...]
 ) -> MemoryStates:
-    rules, erased = [tx.policy.rule(record.kind) for record in records], tx.unreplayed(tx, records)
+    rules, erased = [tx.policy.rule(record.kind) for record in records], tx.erased_elsewhere(tx, records)
     return MemoryStates(
         at=tx.now,
         importance=bounded_importance([record.importance for record in records]),

@@ -61,7 +61,7 @@ class Embeddings:
         self._checked = (0, Head(0, b""))  # the model, and the event up to which nothing waits for it
         self._one_stretch = threading.Lock()  # so that two threads do not pay for the same texts
         self._warned = ""
-        self.background = BackgroundThread(self._round, self.warn)
+        self.background = BackgroundThread(self._background_pass, self.warn)
         forks.register(self)
 
     @contextmanager
@@ -77,7 +77,7 @@ class Embeddings:
         self.keep_up()
 
     def matching(self, model: VectorModel) -> Embedder:
-        """The embedder that made the store's vectors. Raises if it is not at hand."""
+        """The embedder that made the store's vectors. Raises if it is unavailable."""
         lead = f"The vectors in {self._database.path.name} were made by the model {model.name}"
         if self.given is None and model.name == minilm.NAME and not minilm.is_installed():
             raise EmbeddingError(f"{lead}, which is not on this machine. `ebbing embed` fetches it.")
@@ -115,15 +115,14 @@ class Embeddings:
     ) -> int:
         """Fetch the built-in model if it is needed and allowed, and catch up: here, or else in the background."""
         self._database.require_writable()  # before anything is fetched
-        with self._database.read() as tables:
-            model = tables.vectors.model()
+        model = self._stored_model()
         if self.given and model_folder is not None:
             raise InvalidInputError("model_folder is for the built-in model, and this store has an embedder.")
         if self.given is None:
             if model and model.name != minilm.NAME and not replace:
                 self.matching(model)  # raises
             minilm.provide(progress, model_folder, may_download=download)
-        self._settle_model(replace)
+        self._choose_model(replace)
         embedded = 0
         if wait:
             with self.background.standing_by():
@@ -136,8 +135,7 @@ class Embeddings:
         if self.background.is_running or self._database.read_only:
             return
         if self.given is None:
-            with self._database.read() as tables:
-                model = tables.vectors.model()
+            model = self._stored_model()
             if not (model and model.name == minilm.NAME and minilm.is_installed()):
                 return
             minilm.switch_off_telemetry()
@@ -162,7 +160,7 @@ class Embeddings:
             waiting = tables.vectors.waiting(number, checked.seq if continuing else 0)
             backlog = _Backlog(waiting, head, tables.vectors.newest())
         if len(waiting):  # the model is not even loaded before
-            embedder, model = self._settle_model(replace=False)
+            embedder, model = self._choose_model(replace=False)
             while backlog.done < len(waiting):
                 progress("Embedding", backlog.done, len(waiting))
                 with self._one_stretch:
@@ -186,7 +184,7 @@ class Embeddings:
                     as_listed = (head, tables.vectors.newest()) == (backlog.head, backlog.newest_vector)
                     texts = tables.vectors.texts(model.number, batch, all_wait=as_listed)
                 first_seen = first_seen or head
-                made.extend(_what_it_takes(embedder, texts, backlog.refusals))
+                made.extend(_embed_or_split(embedder, texts, backlog.refusals))
                 backlog.done += len(batch)
         finally:
             if made:
@@ -204,9 +202,8 @@ class Embeddings:
             tables.vectors.save(model.number, numbers[order].tolist(), rows[order].tobytes())
         return len(order)
 
-    def _settle_model(self, replace: bool) -> tuple[Embedder, VectorModel]:
-        with self._database.read() as tables:
-            model = tables.vectors.model()
+    def _choose_model(self, replace: bool) -> tuple[Embedder, VectorModel]:
+        model = self._stored_model()
         embedder = self.given or self._built_in
         if model and not replace:
             return self.matching(model), model
@@ -218,14 +215,18 @@ class Embeddings:
                 model = tables.vectors.start_model(embedder.name, probe)
         return self.matching(model), model
 
-    def _round(self, progress: Progress) -> None:
+    def _stored_model(self) -> VectorModel | None:
+        with self._database.read() as tables:
+            return tables.vectors.model()
+
+    def _background_pass(self, progress: Progress) -> None:
         with self._database.read() as tables:
             self._on_poll(tables)
         if not self.background.stands_by:
             self._catch_up(progress)
 
 
-def _what_it_takes(
+def _embed_or_split(
     embedder: Embedder, texts: dict[int, str], refusals: list[EmbeddingError]
 ) -> Iterator[tuple[dict[int, str], Vectors]]:
     """One text that the model refuses must not hold up the others."""
@@ -239,6 +240,6 @@ def _what_it_takes(
             refusals.append(error)
             return
         for half in batches(list(texts.items()), (len(texts) + 1) // 2):
-            yield from _what_it_takes(embedder, dict(half), refusals)
+            yield from _embed_or_split(embedder, dict(half), refusals)
     else:
         yield texts, made

@@ -34,7 +34,7 @@ from ebbing.storage.tables import Tables
 class Engine:
     """Safe to share between threads. Any number of processes on one machine may open the same file."""
 
-    _reading = ReadTransaction
+    _read_transaction = ReadTransaction  # subclasses mark their views with another
 
     def __init__(self, database: Database, vault: Vault, data: Path, clock: Clock) -> None:
         """`data` is the folder for what is kept outside the store: its anchor and its ledger."""
@@ -49,9 +49,9 @@ class Engine:
         self._clock = clock
         self._keys: Keys | None = None
         self._chain = ReviewChain(self.store_id, None)
-        self._open_writing = threading.local()
+        self._open_write = threading.local()
         self._upgraded = False
-        self._unreplayed = Unreplayed(self.ledger)
+        self._erased = Unreplayed(self.ledger)
         self.reload_keys()
 
     @classmethod
@@ -124,7 +124,7 @@ class Engine:
     @contextmanager
     def browse(self) -> Iterator[ReadTransaction]:
         """For people looking: it works without keys and on a damaged history."""
-        if tx := self._joined_writing():
+        if tx := self._joined_write():
             yield tx
             return
         with self.database.read() as tables:
@@ -134,12 +134,12 @@ class Engine:
             except KeysUnavailableError:
                 keys, chain = None, self._current_chain(tables, None)
             policy = signed_policy(tables, chain) or stand_in_policy()
-            yield self._reading(tables, self.now(), policy, chain, keys, recall_cache=self.recall_cache)
+            yield self._read_transaction(tables, self.now(), policy, chain, keys, self.recall_cache)
 
     @contextmanager
     def read(self) -> Iterator[ReadTransaction]:
-        """For agents: it raises unless the keys are at hand and the history is whole."""
-        if tx := self._joined_writing():
+        """For agents: it raises unless the keys are available and the history is whole."""
+        if tx := self._joined_write():
             yield tx
             return
         # The anchor is read first, since it moves after a commit and so never runs ahead of this view.
@@ -148,14 +148,12 @@ class Engine:
             chain = self._current_chain(tables, keys)
             self._require_whole_history(tables, chain, anchored)
             policy = self._required_policy(tables, chain)
-            yield self._reading(
-                tables, self.now(), policy, chain, keys, recall_cache=self.recall_cache, unreplayed=self._unreplayed
-            )
+            yield self._read_transaction(tables, self.now(), policy, chain, keys, self.recall_cache, self._erased)
 
     @contextmanager
     def write(self, *, accepting_history: bool = False, replacing_policy: bool = False) -> Iterator[WriteTransaction]:
         """A nested call joins the outer transaction, so every use case checks its input before it writes."""
-        if joined := self._joined_writing():
+        if joined := self._joined_write():
             yield joined
             return
         keys = self.keys()
@@ -167,16 +165,8 @@ class Engine:
                     self._require_whole_history(tables, chain, self.anchor.known())
                 repairing = accepting_history or replacing_policy
                 policy = stand_in_policy() if repairing else self._required_policy(tables, chain)
-                tx = WriteTransaction(
-                    tables,
-                    self.now(),
-                    policy,
-                    chain,
-                    keys,
-                    recall_cache=self.recall_cache,
-                    unreplayed=self._unreplayed,
-                )
-                self._open_writing.current, self._open_writing.process = tx, os.getpid()
+                tx = WriteTransaction(tables, self.now(), policy, chain, keys, self.recall_cache, self._erased)
+                self._open_write.current, self._open_write.process = tx, os.getpid()
                 try:
                     if not (repairing or self._is_upgraded(tx)):
                         upgrade_store(tx)
@@ -184,7 +174,7 @@ class Engine:
                     unanchored = tx.heads
                     yield tx
                 finally:
-                    self._open_writing.current = None
+                    self._open_write.current = None
             self._chain = tx.chain
             if tx.decided:
                 follow(self.ledger, tx, after=chain.head.seq)
@@ -213,9 +203,9 @@ class Engine:
                 with self.read() as tx:
                     discard_proved_searches(self.ledger, tx.chain)
 
-    def _joined_writing(self) -> WriteTransaction | None:
-        tx: WriteTransaction | None = getattr(self._open_writing, "current", None)
-        if tx is None or self._open_writing.process != os.getpid():  # a forked child cannot join its parent's
+    def _joined_write(self) -> WriteTransaction | None:
+        tx: WriteTransaction | None = getattr(self._open_write, "current", None)
+        if tx is None or self._open_write.process != os.getpid():  # a forked child cannot join its parent's
             return None
         tx.now = self.now()
         return tx

@@ -1,7 +1,7 @@
 """What holds and restrictions cover besides the memories that a person named: whatever is written later.
 
-An order's aim is a signed paper, so that any writer can read it and an erasure can take the names out. The writer notes
-the orders that cover a memory in its tally, which the write key signs.
+An order's target is a signed record, so that any writer can read it and an erasure can take the names out. The writer
+notes the orders that cover a memory in its tally, which the write key signs.
 """
 
 import re
@@ -20,26 +20,26 @@ from ebbing.model.words import field_strings, fold, is_unspaced, surrounding_str
 from ebbing.signing.digests import new_salt, paper_digest
 from ebbing.storage.signed_records import SignedRecord
 
-_AIM = "aim"
+_TARGET_KIND = "aim"
 _ANCHOR_SIZE = 5
 _FEW_ANCHORS = 100  # up to here, looking for each is faster than cutting the text into pieces
 _DIGIT = re.compile(r"\d")
 
 
-class _Index:
-    """The aims by what a memory must have to match them, so that a write tests few of them however many there are."""
+class _TargetIndex:
+    """The targets by what a memory must have to match them, so that a write tests few however many there are."""
 
-    def __init__(self, aims: dict[int, HoldTarget]) -> None:
-        self.aims = aims
-        self._people = {seq: Person(aim.names) for seq, aim in aims.items() if aim.by == "subject"}
+    def __init__(self, targets: dict[int, HoldTarget]) -> None:
+        self.targets = targets
+        self._people = {seq: Person(target.names) for seq, target in targets.items() if target.by == "subject"}
         self._anchors: dict[str, set[int]] = defaultdict(set)
         self._tags: dict[tuple[str, str], list[int]] = defaultdict(list)
         for seq, person in self._people.items():
             for name in person.names:
                 self._anchors[_anchor(name)].add(seq)
-        for seq in aims.keys() - self._people.keys():
-            for value in aims[seq].names:
-                self._tags[aims[seq].by, value.strip()].append(seq)
+        for seq in targets.keys() - self._people.keys():
+            for value in targets[seq].names:
+                self._tags[targets[seq].by, value.strip()].append(seq)
         self._sizes = set(map(len, self._anchors))
 
     def matching(self, record: Record) -> set[int]:
@@ -54,7 +54,7 @@ class _Index:
             )
             candidates = {seq for anchor in self._anchors_in(text) for seq in self._anchors[anchor]}
             found.update(seq for seq in candidates if self._people[seq].is_certain(text, record.subjects))
-        return {seq for seq in found if self.aims[seq].scope in (None, record.scope)}
+        return {seq for seq in found if self.targets[seq].scope in (None, record.scope)}
 
     def _anchors_in(self, text: str) -> Iterable[str]:
         plain = " ".join(form for reading in decoded_forms(text) for form in (fold(reading), _digits(reading)))
@@ -81,11 +81,11 @@ def _digits(text: str) -> str:
     return "".join(str(unicodedata.digit(digit)) for digit in _DIGIT.findall(unicodedata.normalize("NFKD", text)))
 
 
-def _index(tx: ReadTransaction) -> _Index:
+def _index(tx: ReadTransaction) -> _TargetIndex:
     signed = tx.chain.aims
-    if not isinstance(signed.index, _Index):
-        stored = {paper.number: paper for paper in tx.tables.signed_records.every() if paper.kind == _AIM}
-        signed.index = _Index(
+    if not isinstance(signed.index, _TargetIndex):
+        stored = {row.number: row for row in tx.tables.signed_records.every() if row.kind == _TARGET_KIND}
+        signed.index = _TargetIndex(
             {
                 seq: HoldTarget.from_body(stored_object(stored[number].body))
                 for seq, (number, digest) in signed.items()
@@ -97,15 +97,15 @@ def _index(tx: ReadTransaction) -> _Index:
 
 def aims(tx: ReadTransaction) -> Mapping[int, HoldTarget]:
     """Of the orders in force, by the decision that placed each. Those of version 0.1.0 have none."""
-    return _index(tx).aims
+    return _index(tx).targets
 
 
-def save_aim(tx: WriteTransaction, aim: HoldTarget, seq: int = 0) -> dict[str, object]:
+def save_aim(tx: WriteTransaction, target: HoldTarget, seq: int = 0) -> dict[str, object]:
     """In place of that of the order `seq`. Returns what the decision must say to sign it."""
     number = tx.chain.aims[seq][0] if seq in tx.chain.aims else tx.tables.signed_records.next_number()
-    paper = SignedRecord(number, _AIM, new_salt(), canonical_json(asdict(aim)))
-    tx.tables.signed_records.save(paper)
-    return {"paper": number, "digest": paper_digest(*paper).hex()}
+    row = SignedRecord(number, _TARGET_KIND, new_salt(), canonical_json(asdict(target)))
+    tx.tables.signed_records.save(row)
+    return {"paper": number, "digest": paper_digest(*row).hex()}
 
 
 def with_orders(

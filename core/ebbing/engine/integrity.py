@@ -60,9 +60,8 @@ def record_faults(
     numbers = [record.number for record in records]
     newest = tx.tables.events.newest("memory", numbers)
     bad_sources = source_faults(tx, pinned_sources(tx, records) if pinned is None else pinned)
-    lost_decision = {
-        event.memory for event in tx.tables.events.with_decisions(numbers) if not mirrors_decision(tx, event)
-    }
+    decided = tx.tables.events.with_decisions(numbers)
+    lost_decision = {event.memory for event in decided if not mirrors_decision(tx, event)}
     faults = {}
     for record in records:
         if fault := _fault(tx, newest.get(record.number), record_digest(record)):

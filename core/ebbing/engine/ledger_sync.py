@@ -21,13 +21,7 @@ from ebbing.signing.roles import Role
 from ebbing.storage.database import Database
 from ebbing.storage.tables import Tables
 
-_ABOUT_THE_STORE = (
-    *ORDERS,
-    Action.ENROLLED,
-    Action.WITHDRAWN,
-    Action.KEY_ROTATED,
-    Action.DISOWNED,
-)
+_ABOUT_THE_STORE = (*ORDERS, Action.ENROLLED, Action.WITHDRAWN, Action.KEY_ROTATED, Action.DISOWNED)
 _TAKES_AWAY = (Action.REJECTED, Action.RETIRED, Action.REVOKED, Action.REOPENED, Action.UNDONE)
 # A prefix that is no name, and fewer digits than a phone number: DSR-7, REQ-2026-001, #4711.
 _CASE_NUMBER = re.compile(
@@ -81,7 +75,7 @@ def follow(ledger: Ledger, tx: WriteTransaction, after: int) -> None:
             place = made_in(locate(ledger, in_use=True))
             ledger.add(*({**entry, **place} for entry in entries))
     except EbbingError as error:
-        # The change is committed, so it must not be reported as failed. `catch_up` makes it good.
+        # The change is committed, so it must not be reported as failed. `sync_ledger` makes it good.
         _log.warning("The ledger was not updated: %s", error)
 
 
@@ -195,10 +189,6 @@ def erasures_lacking(ledger: Ledger, database: Database) -> LedgerEntries:
                 entries = entries_of(ledger, known, files_of(ledger, tables, database.path))
             return LedgerEntries(*(missed_erasures(part, known) for part in entries))
     return LedgerEntries([], [])
-
-
-def count_missed(ledger: Ledger, database: Database) -> int:
-    return len(erasures_lacking(ledger, database).binding)
 
 
 def behind_warning(path: Path, missed: list[Entry]) -> str:

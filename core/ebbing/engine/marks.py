@@ -17,7 +17,7 @@ def verdict_on(record: Record, chain: ReviewChain) -> Verdict:
 
 
 def marks_of(record: Record, chain: ReviewChain) -> int:
-    """Every event records these, which is how any date is replayed without reading text or decisions."""
+    """Every event records these, which is how the state on any date is found without reading text or decisions."""
     if not (record.stored_tally or record.keep or chain.covers(record) or chain.ever_about(record.id)):
         return int(Mark.QUARANTINED) if record.revisions[-1].quarantine else 0  # as for most, and ten times as fast
     tally = record.tally

@@ -1,4 +1,4 @@
-"""Keeping from agents what an old copy of a store holds although it has been erased, until a person replays that."""
+"""Hides from agents what an old copy of a store holds although it was erased, until a person replays the ledger."""
 
 import json
 from collections.abc import Sequence
@@ -21,26 +21,26 @@ class Unreplayed:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._seen: _Seen | None = None
+        self._seen: _LastCheck | None = None
 
     def __call__(self, tx: ReadTransaction, records: Sequence[Record]) -> set[int]:
         if not (missed := self._missed(tx)):
             return set()
         return {record.id for record in records if _is_reached(tx, record, missed)}
 
-    def _missed(self, tx: ReadTransaction) -> "list[_Erasure]":
+    def _missed(self, tx: ReadTransaction) -> "list[_MissedErasure]":
         try:
             size = self._ledger.path.stat().st_size
             if (seen := self._seen) and self._is_unchanged(seen, size, tx):
                 missed = seen.missed
             else:
-                missed = [_Erasure(self._ledger, entry) for entry in _lacking(self._ledger, tx)]
+                missed = [_MissedErasure(self._ledger, entry) for entry in _lacking(self._ledger, tx)]
         except (OSError, EbbingError):  # this account has no ledger that it can read
             return []
-        self._seen = _Seen(size, tx.chain.head, missed)
+        self._seen = _LastCheck(size, tx.chain.head, missed)
         return missed
 
-    def _is_unchanged(self, seen: "_Seen", size: int, tx: ReadTransaction) -> bool:
+    def _is_unchanged(self, seen: "_LastCheck", size: int, tx: ReadTransaction) -> bool:
         # Later decisions can replay or disown what was missed, but cannot add to it.
         if not (tx.chain.head == seen.head if seen.missed else tx.chain.contains(seen.head)):
             return False
@@ -51,7 +51,7 @@ class Unreplayed:
             return all(b'"kind":"verdict"' in line for line in file)
 
 
-class _Erasure:
+class _MissedErasure:
     """It goes by ids and, as a replay does, by the names and tags of what had left the store before the erasure."""
 
     def __init__(self, ledger: Ledger, entry: Entry) -> None:
@@ -77,10 +77,10 @@ class _Erasure:
         return self._ledger.has_key
 
 
-class _Seen(NamedTuple):
+class _LastCheck(NamedTuple):
     size: int
     head: Head
-    missed: list[_Erasure]
+    missed: list[_MissedErasure]
 
 
 class _LegibleLines(Ledger):
@@ -109,7 +109,7 @@ def _lacking(ledger: Ledger, tx: ReadTransaction) -> list[Entry]:
     return [entry for entry in missed if entry.get("file") not in doubtful]
 
 
-def _is_reached(tx: ReadTransaction, record: Record, missed: list[_Erasure]) -> bool:
+def _is_reached(tx: ReadTransaction, record: Record, missed: list[_MissedErasure]) -> bool:
     above = tx.tables.links.ancestor_ids(record.number) if record.parents else []
     lineage = [record, *tx.records(above)] if above else [record]
     return any(

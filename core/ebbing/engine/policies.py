@@ -75,10 +75,8 @@ def _as_read(text: str) -> str:
 
 def policy_versions(tables: Tables, chain: ReviewChain) -> list[PolicyVersion]:
     """Oldest first."""
-    notes = tables.decisions.notes([decision.seq for decision in chain.policies])
+    signers = {seq: note.reviewer for seq, note in tables.decisions.notes(d.seq for d in chain.policies).items()}
     return [
-        PolicyVersion(
-            number, _as_read(tables.decisions.policy(d.seq)), d.at, notes[d.seq].reviewer if d.seq in notes else ""
-        )
+        PolicyVersion(number, _as_read(tables.decisions.policy(d.seq)), d.at, signers.get(d.seq, ""))
         for number, d in enumerate(chain.policies, 1)
     ]

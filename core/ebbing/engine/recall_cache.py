@@ -69,7 +69,7 @@ class ScopeArrays:
         return np.where((self["number"][rows] == numbers) & self["present"][rows], rows, NO_ROW)
 
     def update(self, tables: Tables, head: Head) -> None:
-        """Follow the events up to `head`, which must come after this catalogue's own."""
+        """Follow the events up to `head`, which must come after these arrays' own."""
         since, self.head = self.head, None  # so that an update that fails halfway is not built upon
         changed = tables.events.memories_changed_after(since.seq, max(self._size // 2, _FEW_CHANGES)) if since else None
         if changed is None or not self._follow(tables, changed):
@@ -79,7 +79,7 @@ class ScopeArrays:
         self.head = head
 
     def holding(self, tables: Tables, word: str, place: SearchColumn) -> NDArray[np.int32]:
-        """The rows that have the word, blank ones perhaps among them. Those of common words are kept."""
+        """The rows that have the word, blank ones perhaps among them. Those of common words are cached."""
         key = hash((word, place))
         rows, searched = self._common.pop(key, (np.zeros(0, np.int32), 0))
         common = bool(searched)
@@ -187,47 +187,47 @@ class RecallCache:
     def __init__(self, database: Database) -> None:
         self.embeddings = Embeddings(database, self.purge)
         self._database = database
-        self._catalogues: OrderedDict[int, ScopeArrays] = OrderedDict()
+        self._scopes: OrderedDict[int, ScopeArrays] = OrderedDict()
         self._lock = threading.Lock()
         self._deletions = 0
 
     @contextmanager
-    def catalogue(self, tables: Tables, scope: str) -> Iterator[ScopeArrays]:
+    def scope_arrays(self, tables: Tables, scope: str) -> Iterator[ScopeArrays]:
         """At least as new as the transaction's view, and the caller's alone meanwhile."""
         self.purge(tables)
-        catalogue = self._kept(tables.labels.find(scope) or 0)
-        with catalogue.lock:
-            head, own = tables.events.head(), catalogue.head
+        arrays = self._cached(tables.labels.find(scope) or 0)
+        with arrays.lock:
+            head, own = tables.events.head(), arrays.head
             if own is not None and not tables.events.contains(own):
                 if own.seq > head.seq and self._is_committed(own):
                     head = own  # another thread has seen later events
                 else:
-                    catalogue.clear()
-            if head != catalogue.head:
-                catalogue.update(tables, head)
-            yield catalogue
+                    arrays.clear()
+            if head != arrays.head:
+                arrays.update(tables, head)
+            yield arrays
 
     def purge(self, tables: Tables) -> None:
         """After an erasure or sweep by any process, let go of every vector: also of scopes that nobody asks about."""
         if (deletions := tables.events.last_deletion().seq) != self._deletions:
             with self._lock:
-                self._catalogues.clear()
+                self._scopes.clear()
                 self._deletions = deletions
 
     def close(self) -> None:
         self.embeddings.background.close()
         with self._lock:
-            self._catalogues.clear()
+            self._scopes.clear()
 
-    def _kept(self, scope: int) -> ScopeArrays:
+    def _cached(self, scope: int) -> ScopeArrays:
         with self._lock:
-            if scope not in self._catalogues:
-                held = sum(catalogue.bytes_held for catalogue in self._catalogues.values())
-                while held > _MOST_BYTES or len(self._catalogues) >= _MOST_SCOPES:
-                    held = held - self._catalogues.popitem(last=False)[1].bytes_held if self._catalogues else 0
-                self._catalogues[scope] = ScopeArrays(scope)
-            self._catalogues.move_to_end(scope)
-            return self._catalogues[scope]
+            if scope not in self._scopes:
+                held = sum(arrays.bytes_held for arrays in self._scopes.values())
+                while held > _MOST_BYTES or len(self._scopes) >= _MOST_SCOPES:
+                    held = held - self._scopes.popitem(last=False)[1].bytes_held if self._scopes else 0
+                self._scopes[scope] = ScopeArrays(scope)
+            self._scopes.move_to_end(scope)
+            return self._scopes[scope]
 
     def _is_committed(self, head: Head) -> bool:
         with self._database.read() as tables:

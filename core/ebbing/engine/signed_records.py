@@ -15,13 +15,7 @@ from ebbing.storage.signed_records import SignedRecord
 REQUEST, EXPORT = "request", "export"
 IDENTITY, ORGANISATION = "identity", "organisation"
 _IDENTITY_ACTIONS = (Action.PEOPLE_MERGED, Action.PEOPLE_SPLIT, Action.IDENTITY_WITHDRAWN)
-_ACTIONS = (
-    Action.REQUEST_ENTERED,
-    Action.REQUEST_UPDATED,
-    Action.EXPORTED,
-    Action.ORGANISATION_SET,
-    *_IDENTITY_ACTIONS,
-)
+_ACTIONS = (Action.REQUEST_ENTERED, Action.REQUEST_UPDATED, Action.EXPORTED, Action.ORGANISATION_SET)
 
 
 def save_paper(
@@ -29,13 +23,13 @@ def save_paper(
 ) -> int:
     """Without a reviewer, only the write key signs it."""
     # A new salt each time, or the old digests could be used to test guesses at a name that has been removed.
-    paper = SignedRecord(number or tx.tables.signed_records.next_number(), kind, new_salt(), canonical_json(body))
-    tx.tables.signed_records.save(paper)
+    row = SignedRecord(number or tx.tables.signed_records.next_number(), kind, new_salt(), canonical_json(body))
+    tx.tables.signed_records.save(row)
     if reviewer is None:
-        tx.log(action, value=float(paper.number), digest=paper_digest(*paper))
+        tx.log(action, value=float(row.number), digest=paper_digest(*row))
     else:
-        tx.decide(action, reviewer, detail={"paper": paper.number, "digest": paper_digest(*paper).hex()})
-    return paper.number
+        tx.decide(action, reviewer, detail={"paper": row.number, "digest": paper_digest(*row).hex()})
+    return row.number
 
 
 def save_request(tx: WriteTransaction, request: Request, reviewer: str | None) -> Request:
@@ -49,31 +43,32 @@ def stored_requests(tx: ReadTransaction) -> list[Request]:
 
 def bodies(tx: ReadTransaction, kind: str) -> dict[int, dict[str, Any]]:
     """Those that match their signatures. Verification names the rest."""
-    stored = [paper for paper in tx.tables.signed_records.every() if paper.kind == kind]
+    stored = [row for row in tx.tables.signed_records.every() if row.kind == kind]
     faults = paper_faults(tx) if stored else {}
-    return {paper.number: stored_object(paper.body) for paper in stored if paper.number not in faults}
+    return {row.number: stored_object(row.body) for row in stored if row.number not in faults}
 
 
 def paper_faults(tx: ReadTransaction) -> dict[int, str]:
     unsigned = tx.tables.events.of_signed_records()
     unchecked = tx.chain.reviewers is None
     logged = {int(e.value): e.digest.hex() for e in unsigned if unchecked or is_genuine(tx, e)}
-    details = (stored_object(d.detail) for d in tx.chain.about_store() if d.action in (*_ACTIONS, *ORDERS))
+    signing = (*_ACTIONS, *_IDENTITY_ACTIONS, *ORDERS)
+    details = (stored_object(d.detail) for d in tx.chain.about_store() if d.action in signing)
     decided = {detail["paper"]: detail["digest"] for detail in details if "paper" in detail}
     expected, faults = {**logged, **decided}, {}
-    for paper in tx.tables.signed_records.every():
-        if expected.pop(paper.number, None) != paper_digest(*paper).hex():
-            faults[paper.number] = "was altered or forged"
-        elif paper.number not in decided and (
-            paper.kind in (IDENTITY, ORGANISATION) or (paper.kind == REQUEST and not _is_proposal(paper))
+    for row in tx.tables.signed_records.every():
+        if expected.pop(row.number, None) != paper_digest(*row).hex():
+            faults[row.number] = "was altered or forged"
+        elif row.number not in decided and (
+            row.kind in (IDENTITY, ORGANISATION) or (row.kind == REQUEST and not _is_proposal(row))
         ):
-            faults[paper.number] = "was not signed by a reviewer"
+            faults[row.number] = "was not signed by a reviewer"
     return faults | dict.fromkeys(expected, "is missing")
 
 
-def _is_proposal(paper: SignedRecord) -> bool:
+def _is_proposal(row: SignedRecord) -> bool:
     try:
-        request = Request.from_body(paper.number, stored_object(paper.body))
+        request = Request.from_body(row.number, stored_object(row.body))
     except (KeyError, TypeError, ValueError):
         return False
     officers_only = (request.stores, request.products, request.erasure, request.receipts, request.resolution)

@@ -35,11 +35,9 @@ class ReadTransaction:
     policy: Policy
     chain: ReviewChain
     keys: Keys | None  # None while the store is unverifiable
-    recall_cache: RecallCache | None = field(default=None, kw_only=True)
+    recall_cache: RecallCache | None = None
     # In agents' views: which of these were erased in another file of the store.
-    unreplayed: Callable[["ReadTransaction", Sequence[Record]], set[int]] = field(
-        default=lambda *_: set(), kw_only=True
-    )
+    erased_elsewhere: Callable[["ReadTransaction", Sequence[Record]], set[int]] = lambda *_: set()
 
     def record(self, memory_id: object, scope: str | None = None) -> Record:
         numbers = self.tables.memories.numbers_of([parse_id(memory_id)])

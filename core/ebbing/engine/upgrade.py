@@ -14,7 +14,7 @@ from ebbing.policy.upgrade import old_terms
 
 
 def is_upgraded(tx: ReadTransaction) -> bool:
-    return not tx.chain.began_before_format_3 or tx.tables.events.has_store_event(Action.UPGRADED)
+    return not tx.chain.began_before_format_3 or tx.tables.events.first_store_event(Action.UPGRADED) is not None
 
 
 def upgrade_store(tx: WriteTransaction) -> None:

@@ -137,8 +137,8 @@ class EntryReader:
             )
             hits, rest = [hit for hit in ranking.hits if hit.relevance >= least], []
             if nearest and len(hits) < limit and (meaning := meanings.get(query)):
-                with self.engine.recall_cache.catalogue(tx.tables, self.scope) as catalogue:
-                    near = by_similarity(tx.tables, catalogue, meaning, numbers)
+                with self.engine.recall_cache.scope_arrays(tx.tables, self.scope) as arrays:
+                    near = by_similarity(tx.tables, arrays, meaning, numbers)
                 taken = {hit.id for hit in hits}
                 others = (e for e in self.verified(tx, near) if e.memory.id not in taken and passes(e))
                 rest = [replace(entry, score=0.0) for entry in islice(others, limit - len(hits))]
@@ -159,10 +159,10 @@ class EntryReader:
             with suppress(EmbeddingError):  # `recall` tells the program
                 meaning = cosines and query_vector(tx.tables, cache.embeddings, Query.parse(query, ""))
             if meaning:
-                with cache.catalogue(tx.tables, self.scope) as catalogue:
-                    similar = catalogue.similarities(tx.tables, meaning.model, meaning.vector).clip(0, 1)
-                    own = np.isin(catalogue["number"], list(cosines))
-                    cosines.update(zip(catalogue["number"][own].tolist(), similar[own].tolist(), strict=True))
+                with cache.scope_arrays(tx.tables, self.scope) as arrays:
+                    similar = arrays.similarities(tx.tables, meaning.model, meaning.vector).clip(0, 1)
+                    own = np.isin(arrays["number"], list(cosines))
+                    cosines.update(zip(arrays["number"][own].tolist(), similar[own].tolist(), strict=True))
             near = sorted((number for number in cosines if cosines[number] >= least), key=lambda n: -cosines[n])
             found = islice(filter(wanted, self.verified(tx, near, expired, where)), limit)
             return self.hand_over((replace(e, score=cosines[e.record.number]) for e in found), reinforce=False)

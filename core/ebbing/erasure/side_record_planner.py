@@ -191,7 +191,9 @@ class SideRecordPlanner:
         gone = {*plan.touched.values(), *plan.stubs.values()}
         # A surname that no memory will have can only be theirs, as when an agent has deleted the memory that had it.
         parts = {word for name in selector.names if type(name) is Name for word in words(name.given) if len(word) > 2}
-        lone = {part for part in people.unshared(parts) if not self._tables.text_index.has_word(part, plan.touched)}
+        lone = {
+            part for part in people.unshared(parts) if not self._tables.text_index.has_together([part], plan.touched)
+        }
         for row in self._tables.side_tables.every():
             tags = {SelectorKind.SCOPE: row.scope, SelectorKind.RUN: row.run, SelectorKind.REQUEST: row.request}
             is_tagged = (

@@ -63,7 +63,7 @@ class CopyStats:
 class MirrorEngine(Engine):
     """It refuses changes and shows nothing as signed. Its keys stay in memory."""
 
-    _reading = UnsignedTransaction
+    _read_transaction = UnsignedTransaction
 
     def __init__(
         self, source: ExternalSource, folder: Path, first_rows: Batch, copied: CopyStats, clock: Clock

@@ -58,7 +58,7 @@ class _KeylessWrite(_KeylessRead, WriteTransaction):
 class _KeylessEngine(Engine):
     """It takes the file's history at its word, and logs under a write key that is then thrown away."""
 
-    _reading = _KeylessRead
+    _read_transaction = _KeylessRead
 
     def __init__(self, engine: Engine, signer: ThrowawayVault) -> None:
         self._write_key, self._signer = add_write_key(signer), Keys(signer)

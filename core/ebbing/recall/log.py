@@ -80,4 +80,4 @@ class RecallQuery:
 
 
 def _is_still_held(tables: Tables, typed: str) -> bool:
-    return all(tables.text_index.has_word(word) for word in words(typed, query=True))
+    return all(tables.text_index.has_together([word]) for word in words(typed, query=True))

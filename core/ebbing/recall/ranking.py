@@ -83,8 +83,8 @@ def rank(
         except EmbeddingError as error:
             meanings[query], notice = None, str(error)
     meaning = meanings[query]
-    with tx.recall_cache.catalogue(tx.tables, scope) as catalogue:
-        matches = match(tx, catalogue, asked, meaning, at=at, kind=kind, among=among, explain=explain)
+    with tx.recall_cache.scope_arrays(tx.tables, scope) as arrays:
+        matches = match(tx, arrays, asked, meaning, at=at, kind=kind, among=among, explain=explain)
     served = (Status.ACTIVE, *[Status.FADED] * include_faded, *[Status.EXPIRED] * include_expired)
     sieve = _StatusFilter(tx, scope, matches, at, served, run, wanted)
     hits = sieve.best_hits(k)

@@ -67,7 +67,7 @@ def query_vector(tables: Tables, embeddings: Embeddings, query: Query) -> QueryV
 
 def match(
     tx: ReadTransaction,
-    catalogue: ScopeArrays,
+    arrays: ScopeArrays,
     query: Query,
     meaning: QueryVector | None,
     *,
@@ -77,27 +77,27 @@ def match(
     explain: bool,
 ) -> Matches:
     """A memory matches by its own words or meaning, or by a habit of being recalled with one that does."""
-    known = catalogue["present"] if at is None else catalogue["present"] & (catalogue["created"] <= at)
-    eligible = known if kind is None else known & (catalogue["kind"] == tx.tables.labels.find(kind))
+    known = arrays["present"] if at is None else arrays["present"] & (arrays["created"] <= at)
+    eligible = known if kind is None else known & (arrays["kind"] == tx.tables.labels.find(kind))
     if among is not None:
-        eligible = eligible & np.isin(catalogue["number"], list(among))
+        eligible = eligible & np.isin(arrays["number"], list(among))
     if not eligible.any():
         return Matches(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros(0, np.float32), {}, {})
 
     # A pass over every row is cheap only as plain arithmetic in place, so nothing here selects by a mask.
-    direct = _bm25(tx.tables, catalogue, query, known)
+    direct = _bm25(tx.tables, arrays, query, known)
     direct *= eligible
     direct /= direct.max() or 1
     matching, near_misses = direct > 0, {}
     if meaning:
-        similar = catalogue.similarities(tx.tables, meaning.model, meaning.vector)
-        embedded = catalogue["embedded"] & eligible
+        similar = arrays.similarities(tx.tables, meaning.model, meaning.vector)
+        embedded = arrays["embedded"] & eligible
         similar *= embedded
         matching |= similar >= meaning.floor
         if explain:
             near = np.flatnonzero(~matching & (similar >= _NEAR_THE_FLOOR * meaning.floor))
             near = near[best(similar[near], _NEAR_MISSES)]
-            near_misses = dict(zip(catalogue["number"][near].tolist(), similar[near].tolist(), strict=True))
+            near_misses = dict(zip(arrays["number"][near].tolist(), similar[near].tolist(), strict=True))
         direct *= 1 - np.float32(_MEANING_SHARE) * embedded
 
     rows = np.flatnonzero(matching)
@@ -106,24 +106,24 @@ def match(
         by_meaning = _above_average(similar, embedded, meaning.floor)
         parts["meaning"] = by_meaning.take(rows)
         direct += by_meaning
-    if catalogue.has_runs:
-        parts["context"] = _CONTEXT_SHARE * _context(catalogue, direct, rows)
+    if arrays.has_runs:
+        parts["context"] = _CONTEXT_SHARE * _context(arrays, direct, rows)
     if query.names:
-        parts["name"] = np.float32(_NAME_BONUS) * _opens_with(tx.tables, catalogue, query.names).take(rows)
+        parts["name"] = np.float32(_NAME_BONUS) * _opens_with(tx.tables, arrays, query.names).take(rows)
     if query.months or query.years:
-        parts["date"] = np.float32(_DATE_BONUS) * query.covers(catalogue["created"].take(rows))
+        parts["date"] = np.float32(_DATE_BONUS) * query.covers(arrays["created"].take(rows))
     totals = reduce(np.add, parts.values())
-    if lifts := _lifts(tx, catalogue, rows, totals, eligible, at):
+    if lifts := _lifts(tx, arrays, rows, totals, eligible, at):
         rows, parts = _with_lifts(rows, parts, lifts)
         totals = reduce(np.add, parts.values())
-    return Matches(catalogue["number"].take(rows), catalogue["trusted"].take(rows), totals, parts, near_misses)
+    return Matches(arrays["number"].take(rows), arrays["trusted"].take(rows), totals, parts, near_misses)
 
 
-def by_similarity(tables: Tables, catalogue: ScopeArrays, meaning: QueryVector, among: Collection[int]) -> list[int]:
+def by_similarity(tables: Tables, arrays: ScopeArrays, meaning: QueryVector, among: Collection[int]) -> list[int]:
     """The numbers of those that have a vector, the nearest first, however far that is."""
-    similar = catalogue.similarities(tables, meaning.model, meaning.vector)
-    rows = np.flatnonzero(catalogue["embedded"] & np.isin(catalogue["number"], list(among)))
-    return list(catalogue["number"][rows[best(similar[rows], len(rows))]].tolist())
+    similar = arrays.similarities(tables, meaning.model, meaning.vector)
+    rows = np.flatnonzero(arrays["embedded"] & np.isin(arrays["number"], list(among)))
+    return list(arrays["number"][rows[best(similar[rows], len(rows))]].tolist())
 
 
 def best(scores: Scores, count: int) -> NDArray[np.intp]:
@@ -141,19 +141,19 @@ def best(scores: Scores, count: int) -> NDArray[np.intp]:
     return places[np.argsort(scores[places], kind="stable")[::-1]]
 
 
-def _bm25(tables: Tables, catalogue: ScopeArrays, query: Query, known: Bools) -> Scores:
+def _bm25(tables: Tables, arrays: ScopeArrays, query: Query, known: Bools) -> Scores:
     """Rarity and length are measured within the scope. A word counts once, so repeating it gains nothing."""
-    scores, total = np.zeros(len(catalogue), np.float32), np.count_nonzero(known)
+    scores, total = np.zeros(len(arrays), np.float32), np.count_nonzero(known)
     for word in query.words:
-        rows = catalogue.holding(tables, word, SearchColumn.ANYWHERE)
+        rows = arrays.holding(tables, word, SearchColumn.ANYWHERE)
         rows = rows if total == len(known) else rows[known.take(rows)]
         rarity = np.float32(math.log1p((total - len(rows) + 0.5) / (len(rows) + 0.5)))
-        if catalogue["has_fields"].take(rows).any():
+        if arrays["has_fields"].take(rows).any():
             np.add.at(scores, rows, _IN_FIELDS * rarity)
-            rows, rarity = catalogue.holding(tables, word, SearchColumn.TEXT), (1 - _IN_FIELDS) * rarity
+            rows, rarity = arrays.holding(tables, word, SearchColumn.TEXT), (1 - _IN_FIELDS) * rarity
         np.add.at(scores, rows, rarity)
-    usual_length = max(float((catalogue["length"] * known).sum()) / total, 1.0)
-    scores /= catalogue["length"] * (_K1 * _B / usual_length) + (1 + _K1 * (1 - _B))
+    usual_length = max(float((arrays["length"] * known).sum()) / total, 1.0)
+    scores /= arrays["length"] * (_K1 * _B / usual_length) + (1 + _K1 * (1 - _B))
     return scores
 
 
@@ -167,47 +167,47 @@ def _above_average(similar: Scores, embedded: Bools, floor: float) -> Scores:
     return np.asarray(above, np.float32)
 
 
-def _context(catalogue: ScopeArrays, direct: Scores, rows: NDArray[np.intp]) -> Scores:
+def _context(arrays: ScopeArrays, direct: Scores, rows: NDArray[np.intp]) -> Scores:
     """An answer often lacks the words of its question, which are in the memories around it in its run."""
     padded = np.append(direct, np.float32(0))  # so that NO_ROW reads as 0
     nearby = np.zeros(len(rows), np.float32)
     for side in ("before", "after"):
-        first = catalogue[side].take(rows)
+        first = arrays[side].take(rows)
         np.maximum(nearby, padded.take(first), out=nearby)
-        np.maximum(nearby, padded.take(catalogue[side].take(first)) / 2 * (first != NO_ROW), out=nearby)
-    runs, own, best_of_run = catalogue["run"].take(rows), direct.take(rows), np.zeros_like(direct)
+        np.maximum(nearby, padded.take(arrays[side].take(first)) / 2 * (first != NO_ROW), out=nearby)
+    runs, own, best_of_run = arrays["run"].take(rows), direct.take(rows), np.zeros_like(direct)
     np.maximum.at(best_of_run, runs, own)
     return np.asarray(nearby + (best_of_run.take(runs) - own), np.float32)
 
 
-def _opens_with(tables: Tables, catalogue: ScopeArrays, names: list[str]) -> Bools:
+def _opens_with(tables: Tables, arrays: ScopeArrays, names: list[str]) -> Bools:
     """A memory that starts with a name is usually about, or said by, that person or thing."""
-    opens = np.zeros(len(catalogue), np.bool_)
+    opens = np.zeros(len(arrays), np.bool_)
     for name in names:
-        opens[catalogue.holding(tables, name, SearchColumn.OPENING)] = True
+        opens[arrays.holding(tables, name, SearchColumn.OPENING)] = True
     return opens
 
 
 def _lifts(
     tx: ReadTransaction,
-    catalogue: ScopeArrays,
+    arrays: ScopeArrays,
     rows: NDArray[np.intp],
     totals: Scores,
     eligible: Bools,
     at: Moment | None,
 ) -> dict[int, float]:
     """An associate closes part of its gap to a leading match, so it never overtakes that match."""
-    leaders = catalogue["number"][rows[best(totals, _ASSOCIATED_FROM)]].tolist()
+    leaders = arrays["number"][rows[best(totals, _ASSOCIATED_FROM)]].tolist()
     pairs = tx.tables.associations.of(leaders, NEVER if at is None else at)
     if not pairs:
         return {}
-    relevance = np.zeros(len(catalogue), np.float32)
+    relevance = np.zeros(len(arrays), np.float32)
     relevance[rows] = totals
     lifts: dict[int, float] = {}
-    ends = catalogue.rows_of(np.array([(pair.memory, pair.other) for pair in pairs])).tolist()
+    ends = arrays.rows_of(np.array([(pair.memory, pair.other) for pair in pairs])).tolist()
     for pair, (leader, row) in zip(pairs, ends, strict=True):
         # Or a planted memory could follow a trusted one into every answer.
-        habit = pair.times >= _TIMES_TO_BRING_ALONG and catalogue["trusted"][row] >= catalogue["trusted"][leader]
+        habit = pair.times >= _TIMES_TO_BRING_ALONG and arrays["trusted"][row] >= arrays["trusted"][leader]
         if row != NO_ROW and eligible[row] and (relevance[row] or habit):
             gap = float(relevance[leader] - relevance[row])
             lift = _ASSOCIATION_SHARE * pair.strength(tx.now if at is None else at) * gap

@@ -34,9 +34,8 @@ class ApprovalQueries(Queries):
         return map(ApprovalRequest._make, self._db.execute("SELECT * FROM approvals ORDER BY number"))
 
     def numbered(self, number: int) -> ApprovalRequest | None:
-        return next(
-            map(ApprovalRequest._make, self._db.execute("SELECT * FROM approvals WHERE number = ?", [number])), None
-        )
+        row = self._db.execute("SELECT * FROM approvals WHERE number = ?", [number]).fetchone()
+        return ApprovalRequest._make(row) if row else None
 
     def unused(self, since: Moment, scope: str | None) -> list[ApprovalRequest]:
         """Oldest first."""
@@ -48,4 +47,4 @@ class ApprovalQueries(Queries):
 
     def use_is_logged(self, number: int, digest: bytes) -> bool:
         query = "SELECT 1 FROM events WHERE seq > ? AND action = ? AND digest = ?"
-        return bool(self._db.execute(query, (number, Action.APPROVAL_USED, digest)).fetchone())
+        return self._db.exists(query, number, Action.APPROVAL_USED, digest)

@@ -1,7 +1,6 @@
 """What the engine needs of a back end. `storage/sqlite/` implements it."""
 
 import threading
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -38,7 +37,7 @@ class Scrubber(Protocol):
         """The rest of `surviving_chunks`."""
 
 
-class Database(ABC):
+class Database(Protocol):
     """One store's data. Safe across threads, processes and forks. Its faults are raised as `StoreFileError`."""
 
     path: Path
@@ -46,51 +45,39 @@ class Database(ABC):
     read_only: bool
 
     @property
-    @abstractmethod
     def write_lock(self) -> "threading.RLock":
         """Hold it to keep this process's other writers waiting beyond the end of a transaction."""
 
     @property
-    @abstractmethod
     def scrubber(self) -> Scrubber: ...
 
-    @abstractmethod
     def read(self) -> AbstractContextManager[Tables]:
         """A transaction with one consistent view."""
 
-    @abstractmethod
     def write(self) -> AbstractContextManager[Tables]:
         """A transaction that runs beside no other write. It is all or nothing, and durable before it returns."""
 
-    @abstractmethod
     def write_if_free(self, work: Callable[[Tables], None], wait: float) -> None:
         """Write, but raise rather than wait longer than `wait` seconds. It joins this thread's open transaction."""
 
-    @abstractmethod
     def require_writable(self) -> None:
         """Raise what a write would, if the store is read-only."""
 
-    @abstractmethod
     def warn_if_unsafe(self) -> None:
         """Log a warning if the store is somewhere that puts it at risk."""
 
-    @abstractmethod
     def exclusive(self) -> AbstractContextManager[object]:
         """Inside the block, no other thread or process writes."""
 
-    @abstractmethod
     def interruptible(self, stopped: Callable[[], bool]) -> AbstractContextManager[None]:
         """Inside the block, this thread's reads end early once `stopped` is true."""
 
-    @abstractmethod
     def copy_to(self, path: Path) -> None:
         """Save one consistent view as a store's file."""
 
-    @abstractmethod
     def replace_with(self, other: "Database") -> None:
         """Take over all the contents of a store's file, in one transaction."""
 
-    @abstractmethod
     def close(self) -> None: ...
 
 

@@ -15,8 +15,7 @@ class DecisionQueries(Queries):
         self._db.execute("REPLACE INTO notes VALUES (?, ?, ?, ?)", note)
 
     def starting_at(self, seq: int | None) -> list[Decision]:
-        query = f"SELECT {', '.join(Decision._fields)} FROM decisions WHERE seq >= ? ORDER BY seq"
-        return list(map(Decision._make, self._db.execute(query, [-(2**63) if seq is None else seq])))
+        return self._select("seq >= ?", -(2**63) if seq is None else seq)
 
     def checkpoint(self) -> Checkpoint | None:
         query = "SELECT CAST(decision AS INTEGER), CAST(key AS TEXT), CAST(signature AS BLOB) FROM checkpoint"
@@ -28,8 +27,7 @@ class DecisionQueries(Queries):
         self._db.execute("INSERT INTO checkpoint VALUES (?, ?, ?)", newest)
 
     def with_action(self, action: int) -> list[Decision]:
-        query = f"SELECT {', '.join(Decision._fields)} FROM decisions WHERE action = ? ORDER BY seq"
-        return [Decision(*row) for row in self._db.execute(query, [action])]
+        return self._select("action = ?", action)
 
     def notes(self, decisions: Iterable[int] | None = None) -> dict[int, Note]:
         query = "SELECT decision, salt, reviewer, reason FROM notes"
@@ -70,3 +68,7 @@ class DecisionQueries(Queries):
 
     def policies(self) -> dict[int, str]:
         return dict(self._db.execute("SELECT decision, text FROM policies"))
+
+    def _select(self, condition: str, value: int) -> list[Decision]:
+        query = f"SELECT {', '.join(Decision._fields)} FROM decisions WHERE {condition} ORDER BY seq"
+        return list(map(Decision._make, self._db.execute(query, [value])))

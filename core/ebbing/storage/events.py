@@ -12,6 +12,7 @@ from ebbing.storage.sql import AMONG, Queries, listed, parsed
 
 Subject = Literal["memory", "source"]
 
+_COLUMNS = ", ".join(Event._fields)
 _BY = """(actor IN (SELECT value FROM LIST(:actors)) OR decision != 0 AND decision IN (
     SELECT decision FROM notes WHERE reviewer IN (SELECT value FROM LIST(:reviewers))))"""
 _SCOPE = "(SELECT number FROM labels WHERE text = :scope)"
@@ -53,7 +54,7 @@ class EventQueries(Queries):
         return map(Event._make, self.every_row())
 
     def every_row(self) -> Iterator[EventRow]:
-        return self._db.execute(f"SELECT {', '.join(Event._fields)} FROM events ORDER BY seq")
+        return self._db.execute(f"SELECT {_COLUMNS} FROM events ORDER BY seq")
 
     def numbered(self, seqs: Sequence[int]) -> list[Event]:
         """In the order asked for, leaving out those that do not exist."""
@@ -65,13 +66,9 @@ class EventQueries(Queries):
                                    FROM LIST(?) one)"""
         return {getattr(event, subject): event for event in self._select(clause, listed(numbers))}
 
-    def has_store_event(self, action: Action) -> bool:
-        return self.first_store_event(action) is not None
-
     def first_store_event(self, action: Action) -> int | None:
         """Its time."""
-        query = "SELECT at FROM events WHERE memory = 0 AND action = ? ORDER BY seq LIMIT 1"
-        return self._db.integer(query, action)
+        return self._db.integer("SELECT at FROM events WHERE memory = 0 AND action = ? ORDER BY seq LIMIT 1", action)
 
     def first_time(self, memory: int) -> int:
         """When it was written to this store, which for an import is later than its date."""
@@ -92,14 +89,11 @@ class EventQueries(Queries):
                      WHERE {subject} != 0 AND {subject} NOT IN (SELECT number FROM {table}) GROUP BY {subject})"""
         return list(self._select(clause))
 
-    def erasures(self) -> list[Event]:
-        return self.with_decision_on(Action.ERASED)
-
     def with_decision_on(self, *actions: int) -> list[Event]:
         return list(self._select(f"WHERE decision != 0 AND action {AMONG}", listed(actions)))
 
     def erased_since(self, seq: int) -> bool:
-        return next(self._select("WHERE seq > ? AND action = ? LIMIT 1", seq, Action.ERASURE), None) is not None
+        return self._db.exists("SELECT 1 FROM events WHERE seq > ? AND action = ? LIMIT 1", seq, Action.ERASURE)
 
     def decided(self, limit: int) -> list[int]:
         """The events that mirror people's decisions about memories and actions, newest first."""
@@ -140,10 +134,8 @@ class EventQueries(Queries):
         return dict(self._db.execute(query))
 
     def of_signed_records(self) -> list[Event]:
-        clause = (
-            f"WHERE action BETWEEN {Action.REQUEST_ENTERED:d} AND {Action.EXPORTED:d} AND +decision = 0 ORDER BY +seq"
-        )
-        return list(self._select(clause))
+        actions = f"action BETWEEN {Action.REQUEST_ENTERED:d} AND {Action.EXPORTED:d}"
+        return list(self._select(f"WHERE {actions} AND +decision = 0 ORDER BY +seq"))
 
     def has_recalled(self, memory: int, actor: int, since: int) -> bool:
         """It looks only at the memory's newest events, so that a long history costs nothing."""
@@ -250,5 +242,4 @@ class EventQueries(Queries):
         return sorted({memory for memory, _ in rows if memory})
 
     def _select(self, clause: str, *parameters: object) -> Iterator[Event]:
-        columns = ", ".join(Event._fields)
-        return map(Event._make, self._db.execute(f"SELECT {columns} FROM events {clause}", parameters))
+        return map(Event._make, self._db.execute(f"SELECT {_COLUMNS} FROM events {clause}", parameters))

@@ -21,8 +21,6 @@ _SIZES = f"""SELECT memory, sum(OCTET_LENGTH(text) + OCTET_LENGTH(fields)) FROM 
 _LINKS, _NO_LINKS = tuple(Link), ((), (), ())
 _COLUMNS = """number, id, scope, kind, trusted, created, expires, run, request, importance, keep, touched, recalls,
               tally, likeness, salt, fingerprint"""
-
-
 _BY_PROPERTY = {
     "request": "SELECT number FROM memories WHERE request = ?",
     "run": "SELECT number FROM memories WHERE run = ?",
@@ -32,18 +30,8 @@ _BY_PROPERTY = {
     "source": "SELECT DISTINCT memory FROM sources JOIN pins ON source = number WHERE name = ?",
 }
 # Tables with a `memory` column, whose rows live and die with that memory.
-_PARTS = (
-    "revisions",
-    "subjects",
-    "links",
-    "pins",
-    "vectors",
-    "associations",
-    "entry_vectors",
-    "claims",
-    "repeat_recalls",
-)
-_EVERY_PLACE = (("memories", "number"), *((table, "memory") for table in _PARTS))
+_PARTS = "revisions subjects links pins vectors associations entry_vectors claims repeat_recalls"
+_EVERY_PLACE = (("memories", "number"), *((table, "memory") for table in _PARTS.split()))
 
 
 class MemoryQueries(Queries):
@@ -246,6 +234,7 @@ class MemoryQueries(Queries):
             rest.append(tuple([subject for _, subject in subjects[number]]) if number in subjects else ())
             rest += _linked_ids(links[number]) if number in links else _NO_LINKS
             rest.append(tuple(revisions[number]) or (_LOST_REVISION,))
+            # By position, since `_COLUMNS` is in the order of the fields, and this runs for every memory that is read.
             records.append(Record(number, id_, names[scope], names[kind], *rest))
         return records
 

@@ -23,8 +23,7 @@ class MentionQueries(Queries):
         return found
 
     def tagged(self, tags: Collection[str]) -> list[int]:
-        query = f"SELECT memory FROM subjects WHERE subject {AMONG}"
-        return self._db.integers(query, listed(tags)) if tags else []
+        return self._db.integers(f"SELECT memory FROM subjects WHERE subject {AMONG}", listed(tags)) if tags else []
 
     def subjects(self) -> list[str]:
         return self._db.strings("SELECT DISTINCT subject FROM subjects")

@@ -180,7 +180,7 @@ class RecallQueries(Queries):
             for word in words("\n".join(_strings(record))):
                 holders[word].add(record.number)
         going = {*doomed, *(record.number for record in records)}
-        goes_too = cache(lambda word: word in holders and not self._db.text_index.has_word(word, going))
+        goes_too = cache(lambda word: word in holders and not self._db.text_index.has_together([word], going))
 
         @cache
         def is_repetition(query: str) -> bool:

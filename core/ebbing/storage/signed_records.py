@@ -17,15 +17,11 @@ class SignedRecordQueries(Queries):
         self._db.execute("REPLACE INTO papers VALUES (?, ?, ?, ?)", record)
 
     def every(self) -> list[SignedRecord]:
-        return [
-            SignedRecord(*row)
-            for row in self._db.execute("SELECT number, kind, salt, body FROM papers ORDER BY number")
-        ]
+        return list(map(SignedRecord._make, self._db.execute("SELECT * FROM papers ORDER BY number")))
 
     def carried_ledger(self) -> str | None:
         """None unless the file is a backup."""
-        row = self._db.execute("SELECT text FROM carried_ledger").fetchone()
-        return str(row[0]) if row else None
+        return next(map(str, self._db.strings("SELECT text FROM carried_ledger")), None)
 
     def carry_ledger(self, text: str | None) -> None:
         self._db.execute("DELETE FROM carried_ledger")

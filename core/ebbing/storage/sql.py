@@ -54,31 +54,17 @@ class InsertBuffer:
     events: list[EventRow] = field(default_factory=list)
     fingerprints: set[bytes] = field(default_factory=set)  # of those memories
 
-    def flush(self) -> None:
-        if self.memories or self.events:
-            memories, events = self.memories, self.events
-            self.memories, self.events, self.fingerprints = [], [], set()
-            self.save(memories, events)
-
 
 class Session(ABC):
     """A back end implements the abstract methods."""
 
     buffer: InsertBuffer | None = None
 
-    def execute(self, query: str, parameters: Parameters = (), *, flush: bool = True) -> Cursor:
-        """Buffered rows are inserted first. A query that they have no bearing on can do without that."""
-        if self.buffer and flush:
-            self.buffer.flush()
-        return self._execute(query, parameters)
-
-    def executemany(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
-        self.flush()
-        self._executemany(statement, rows)
-
     def flush(self) -> None:
-        if self.buffer:
-            self.buffer.flush()
+        if (buffer := self.buffer) and (buffer.memories or buffer.events):
+            memories, events = buffer.memories, buffer.events
+            buffer.memories, buffer.events, buffer.fingerprints = [], [], set()
+            buffer.save(memories, events)
 
     def integers(self, query: str, *parameters: object) -> list[int]:
         return [number for (number,) in self.execute(query, parameters)]
@@ -106,10 +92,11 @@ class Session(ABC):
         return self.buffer is not None and fingerprint in self.buffer.fingerprints
 
     @abstractmethod
-    def _execute(self, query: str, parameters: Parameters) -> Cursor: ...
+    def execute(self, query: str, parameters: Parameters = (), *, flush: bool = True) -> Cursor:
+        """Buffered rows are inserted first. A query that they have no bearing on can do without that."""
 
     @abstractmethod
-    def _executemany(self, statement: str, rows: Iterable[Sequence[object]]) -> None: ...
+    def executemany(self, statement: str, rows: Iterable[Sequence[object]]) -> None: ...
 
     @abstractmethod
     def insert_rows(self, table: str, rows: Sequence[Sequence[object]]) -> None:

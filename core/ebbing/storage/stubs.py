@@ -42,11 +42,8 @@ class StubQueries(Queries):
         return next((int(id_) for (id_,) in self._db.execute(query, [value], flush=False)), None)
 
     def has_rejections(self) -> bool:
-        if buffer := self._db.buffer:
-            return buffer.has_swept_rejections
-        return self._db.exists(
-            "SELECT 1 FROM stubs /*+ INDEXED BY stubs_by_rejection */ WHERE rejection != NO_BYTES LIMIT 1"
-        )
+        query = "SELECT 1 FROM stubs /*+ INDEXED BY stubs_by_rejection */ WHERE rejection != NO_BYTES LIMIT 1"
+        return self._db.buffer.has_swept_rejections if self._db.buffer else self._db.exists(query)
 
     def lost(self) -> list[int]:
         """The ids of swept memories that have neither a stub nor a later event."""

@@ -86,12 +86,14 @@ class Tables:
         Every query still gives the same answer, since the buffer is flushed before any that it could change.
         """
         outer = self._db.buffer
-        self._db.buffer = buffer = outer or InsertBuffer(self._insert, self.stubs.has_rejections())
+        self._db.buffer = outer or InsertBuffer(self._insert, self.stubs.has_rejections())
         try:
             yield
         finally:
-            self._db.buffer = outer
-            buffer.flush()
+            try:
+                self._db.flush()
+            finally:
+                self._db.buffer = outer
 
     def _insert(self, memories: list[Labelled], events: list[EventRow]) -> None:
         # After an error the database may have rolled back by itself, and the rows would then be committed alone.

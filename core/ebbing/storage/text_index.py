@@ -52,10 +52,7 @@ class TextIndex(Protocol):
     def holding(self, word: str, place: SearchColumn, first: int, last: int) -> Ints:
         """Memories numbered from `first` to `last`, of any scope, that have this word or another of its stem."""
 
-    def has_word(self, word: str, but_by: Container[int] = ()) -> bool:
-        """Whether any memory, of any scope, has the word."""
-
-    def has_together(self, words: Iterable[str], but_by: Container[int]) -> bool:
+    def has_together(self, words: Iterable[str], but_by: Container[int] = ()) -> bool:
         """Whether any one memory has all these words."""
 
     def outlines(self, scope: int, numbers: Iterable[int] | None = None) -> Iterator[list[Any]]:

@@ -25,7 +25,7 @@ MOST_RIVALS_MARKED = 5
 
 
 def require_unrestricted(tx: WriteTransaction, record: Record) -> Record:
-    if tx.chain.is_restricted(record) or tx.unreplayed(tx, [record]):
+    if tx.chain.is_restricted(record) or tx.erased_elsewhere(tx, [record]):
         raise PolicyError(
             f"Memory {format_id(record.id)} is restricted: it is stored, and nothing may be done with it."
         )

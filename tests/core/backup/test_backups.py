@@ -5,7 +5,7 @@ import pytest
 
 from ebbing import EbbingError, Store
 from ebbing.backup import replay
-from ebbing.engine.ledger_sync import count_missed
+from ebbing.engine.ledger_sync import erasures_lacking
 from ebbing.privacy import register
 from ebbing.service import responses
 from ebbing.service.backups import list_backups, scrub_backup
@@ -165,7 +165,7 @@ def test_known_backups_are_on_the_receipt_and_can_be_scrubbed(engine, store, age
     assert scrub_backup(Store(engine), "dana", named).summary == "Replayed 1 erasure (1 memory)."
     assert [entry.missed for entry in list_backups(Store(engine))] == [0]
     assert files_holding(backup.parent, "asthma") == []
-    assert count_missed(engine.ledger, engine.database) == 0
+    assert len(erasures_lacking(engine.ledger, engine.database).binding) == 0
     Store.restore(engine.path, named, reviewer="dana", clock=clock)
     assert texts(store) == ["Ben leads the pilot"]
 

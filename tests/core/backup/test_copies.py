@@ -10,7 +10,7 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.backup import replay, restore
 from ebbing.engine.engine import Engine
-from ebbing.engine.ledger_sync import count_missed
+from ebbing.engine.ledger_sync import erasures_lacking
 from ebbing.erasure.history import issued_receipts
 from ebbing.erasure.receipt_builder import ONLY_A_COPY
 from ebbing.external.detection import locate
@@ -56,7 +56,7 @@ class Files:
 
     def missed(self, path=None):
         with self.open(path) as (engine, _):
-            return count_missed(engine.ledger, engine.database)
+            return len(erasures_lacking(engine.ledger, engine.database).binding)
 
     def restored(self, path=None, backup=None, **options):
         Store.restore(path or self.path, backup or self.backup, reviewer="rita", clock=self.clock, **options)

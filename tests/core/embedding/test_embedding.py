@@ -176,7 +176,7 @@ def test_an_erasure_elsewhere_takes_the_vector_from_the_file_and_from_memory(tmp
     ((vector,),) = sql(path, "SELECT vector FROM vectors")
     with Store.open(path, clock=clock) as other:
         other.reviewer("dana").erase(id=note.id)
-    eventually(lambda: not store._engine.recall_cache._catalogues)
+    eventually(lambda: not store._engine.recall_cache._scopes)
     assert recalled(agent, "bills") == []
     assert not any(vector[:32] in raw for raw in contents(tmp_path).values())
 

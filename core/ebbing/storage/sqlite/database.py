@@ -22,7 +22,9 @@ from ebbing.storage.tables import Tables
 _STEPS_BETWEEN_CHECKS = 500_000
 
 
-class SqliteDatabase(Database):
+class SqliteDatabase:
+    """Implements `Database`, which says what its methods do. The rest are for this package."""
+
     def __init__(self, path: Path, *, read_only: bool = False) -> None:
         header.check_store_file(path)
         self.path = path

@@ -32,10 +32,13 @@ class SqliteSession(Session):
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
 
-    def _execute(self, query: str, parameters: Parameters) -> Cursor:
+    def execute(self, query: str, parameters: Parameters = (), *, flush: bool = True) -> Cursor:
+        if self.buffer and flush:
+            self.flush()
         return self.connection.execute(_translated(query), parameters)
 
-    def _executemany(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+    def executemany(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        self.flush()
         self.connection.executemany(_translated(statement), rows)
 
     def insert_rows(self, table: str, rows: Sequence[Sequence[object]]) -> None:

@@ -79,9 +79,8 @@ class SqliteTextIndex:
         return [WordBatch([column or b"" for column in columns], stored)] if any(columns) else []
 
     def name_candidates(self, name: Name) -> set[int]:
-        found = {
-            n for tag in {name.given, name.given.strip()} for n in MemoryQueries(self._db).with_property("subject", tag)
-        }
+        memories = MemoryQueries(self._db)
+        found = {n for tag in {name.given, name.given.strip()} for n in memories.with_property("subject", tag)}
         if forms := name.unspaced_forms:
             anywhere = " OR ".join("instr(joined, ?)" for _ in forms)
             # The OFFSET keeps SQLite from joining the words again for each form.
@@ -103,10 +102,7 @@ class SqliteTextIndex:
         query = "SELECT JOINED(rowid) FROM search WHERE search MATCH ? AND rowid BETWEEN ? AND ?"
         return self._db.array(query, f"{_COLUMN_FILTERS[place]}{_term(word)}", first, last)
 
-    def has_word(self, word: str, but_by: Container[int] = ()) -> bool:
-        return self.has_together([word], but_by)
-
-    def has_together(self, words: Iterable[str], but_by: Container[int]) -> bool:
+    def has_together(self, words: Iterable[str], but_by: Container[int] = ()) -> bool:
         if not (terms := " AND ".join(map(_term, words))):
             return False
         with closing(self._db.execute("SELECT rowid FROM search WHERE search MATCH ?", [terms])) as holders:
@@ -156,9 +152,8 @@ class SqliteTextIndex:
         return starts[places]
 
     def text_starts_in_range(self, numbers: Ints) -> NDArray[np.bytes_]:
-        count, joined = self._db.execute(
-            f"SELECT count(*), {_TEXTS} AND id BETWEEN ? AND ?", bounds(numbers)
-        ).fetchone()
+        query = f"SELECT count(*), {_TEXTS} AND id BETWEEN ? AND ?"
+        count, joined = self._db.execute(query, bounds(numbers)).fetchone()
         return _starts_of(joined, count) if count == len(numbers) else self.text_starts(numbers)
 
     def places_by_whole_text(self, numbers: Ints) -> Ints:
