@@ -8,7 +8,7 @@ from ebbing.audit.report import Problem
 from ebbing.engine.approvals import is_signed
 from ebbing.engine.integrity import record_faults, signing_key, source_faults
 from ebbing.engine.marks import marks_of
-from ebbing.engine.signed_records import paper_faults
+from ebbing.engine.signed_records import signed_record_faults
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.enums import Action
 from ebbing.model.ids import format_id
@@ -76,7 +76,7 @@ def source_problems(tx: ReadTransaction) -> Iterator[Problem]:
 
 
 def paper_problems(tx: ReadTransaction) -> Iterator[Problem]:
-    for number, fault in sorted(paper_faults(tx).items()):
+    for number, fault in sorted(signed_record_faults(tx).items()):
         yield Problem("register entry", str(number), fault)
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from ebbing import home
 from ebbing.engine.engine import Engine
 from ebbing.engine.known_paths import known_locations
-from ebbing.engine.ledger_sync import catch_up
-from ebbing.engine.signed_records import EXPORT, save_paper
+from ebbing.engine.ledger_sync import sync_ledger
+from ebbing.engine.signed_records import EXPORT, save_signed_record
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.known_copies import known_backups, note_backup
 from ebbing.erasure.temporary_copies import scratch_folder
@@ -30,7 +30,7 @@ def back_up(engine: Engine, path: Path, progress: Progress = no_progress) -> Non
     _check_target(engine, path)
     with engine.browse() as tx:
         if tx.may(Action.COPY_RESTORED):
-            catch_up(engine.ledger, tx)
+            sync_ledger(engine.ledger, tx)
     progress("Copying the store", 0, 0)
     draft, made, was = draft_beside(path), engine.now(), known_backups(engine).get(path)
     # Both are listed first, so that a crash leaves no copy that erasures do not know of.
@@ -124,4 +124,4 @@ def note_export(
             "newest": tx.tables.memories.next_number() - 1,
             **({"erasures": erasures} if erasures else {}),
         }
-        save_paper(tx, Action.EXPORTED, EXPORT, body, reviewer if tx.may(Action.EXPORTED) else None)
+        save_signed_record(tx, Action.EXPORTED, EXPORT, body, reviewer if tx.may(Action.EXPORTED) else None)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ebbing.backup.backups import other_files
 from ebbing.backup.replay_plan import ReplayPlan, erasures_counted, plan_replay, verdict_steps
 from ebbing.engine.engine import Engine
-from ebbing.engine.hold_coverage import aims
+from ebbing.engine.hold_coverage import hold_targets
 from ebbing.engine.integrity import intact
 from ebbing.engine.known_paths import locate
-from ebbing.engine.ledger_sync import adopt, number_of, token_of
+from ebbing.engine.ledger_sync import adopt_entries, number_of, token_of
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.erasure import pipeline
@@ -114,7 +114,7 @@ def bring_up_to_date(
         store_decisions.accept_history(engine, reviewer, {entry["detail"]["key_id"] for entry in withdrawals})
     done = replay(engine, reviewer, plan, originals_for(engine, plan), previewed, progress)
     with engine.read() as tx:
-        adopt(engine.ledger, locate(engine.ledger), tx.chain.genuine.values())
+        adopt_entries(engine.ledger, locate(engine.ledger), tx.chain.genuine.values())
     return done
 
 
@@ -191,7 +191,7 @@ def _originals_in(tx: ReadTransaction, tokens: set[str]) -> Iterator[tuple[str, 
     made = {d.seq: d for d in tx.chain.genuine.values() if d.action in _WITH_INPUT and token_of(d) in tokens}
     for seq, note in tx.tables.decisions.notes(made).items():
         if tx.chain.has_signed(note) and not note.reason.endswith(_REPLAYED):
-            original = OriginalInput(number_of(made[seq]), note.reviewer, note.reason, aims(tx).get(seq))
+            original = OriginalInput(number_of(made[seq]), note.reviewer, note.reason, hold_targets(tx).get(seq))
             yield token_of(made[seq]), original
 
 

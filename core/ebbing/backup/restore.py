@@ -15,14 +15,14 @@ from ebbing.backup.replay import ReplayResult, originals_for, replay
 from ebbing.backup.replay_plan import ReplayPlan, plan_replay
 from ebbing.engine.engine import Engine, store_path
 from ebbing.engine.known_paths import locate
-from ebbing.engine.ledger_sync import adopt, catch_up, note_opening, token_of
+from ebbing.engine.ledger_sync import adopt_entries, register_file, sync_ledger, token_of
 from ebbing.engine.signed_records import (
     EXPORT,
     IDENTITY,
     ORGANISATION,
-    bodies,
-    save_paper,
     save_request,
+    save_signed_record,
+    signed_bodies,
     stored_requests,
 )
 from ebbing.erasure.history import orders
@@ -118,7 +118,7 @@ def restore(
             if live:
                 live.database.scrubber.truncate_log()
             with suppress(StoreFileError), copy.read() as tx:  # it is in place, so it has not failed
-                adopt(ledger, locate(ledger, restored=True), tx.chain.genuine.values())
+                adopt_entries(ledger, locate(ledger, restored=True), tx.chain.genuine.values())
         if source.path.absolute() not in known_backups(source):
             note_backup(source, source.path.absolute(), _last_change(source))
     return RestoreResult(done, set_aside)
@@ -135,7 +135,7 @@ def _opened(
         require_role(source, Action.COPY_RESTORED)
         if live := _open_live_store(source, store):
             stack.callback(live.close)
-            note_opening(live.ledger, live.database)
+            register_file(live.ledger, live.database)
         _merge_ledgers(source, live)
         yield source, live
 
@@ -183,7 +183,7 @@ def _merge_ledgers(source: Engine, live: Engine | None) -> None:
         with suppress(StoreFileError), live.browse() as tx:
             if tx.keys:
                 tx.require_role(Action.COPY_RESTORED)  # the backup may not know of a withdrawal
-                catch_up(live.ledger, tx)
+                sync_ledger(live.ledger, tx)
 
 
 def _reserve_record_numbers(live: Engine, copy: Engine) -> None:
@@ -196,9 +196,9 @@ def _carry_records_over(live: Engine, copy: Engine, reviewer: str) -> None:
     """Copy the live store's signed records. A restore must not lose a request's deadline, nor reopen one."""
     try:
         with live.browse() as tx:
-            requests, exports = stored_requests(tx), bodies(tx, EXPORT)
-            identities = list(bodies(tx, IDENTITY).values())
-            organisation = list(bodies(tx, ORGANISATION).values())
+            requests, exports = stored_requests(tx), signed_bodies(tx, EXPORT)
+            identities = list(signed_bodies(tx, IDENTITY).values())
+            organisation = list(signed_bodies(tx, ORGANISATION).values())
             answered = {r.number: r for r in with_outcomes(tx, requests)}
             tokens = {order.seq: token_of(order) for order in orders(tx)}
     except StoreFileError:
@@ -215,20 +215,22 @@ def _carry_records_over(live: Engine, copy: Engine, reviewer: str) -> None:
             erasure = replayed.get(tokens.get(request.erasure, ""), 0)
             if (carried := replace(request, number=number, erasure=erasure)) != old.get(request.reference):
                 save_request(copy_tx, carried, reviewer)
-        known = {(export["path"], export["at"]) for export in bodies(copy_tx, EXPORT).values()}
+        known = {(export["path"], export["at"]) for export in signed_bodies(copy_tx, EXPORT).values()}
         newest = copy_tx.tables.memories.next_number() - 1
         for export in (export for export in exports.values() if (export["path"], export["at"]) not in known):
-            save_paper(copy_tx, Action.EXPORTED, EXPORT, {**export, "newest": min(export["newest"], newest)}, reviewer)
+            save_signed_record(
+                copy_tx, Action.EXPORTED, EXPORT, {**export, "newest": min(export["newest"], newest)}, reviewer
+            )
         # The store's merges and splits take the place of the backup's, in their order.
-        stale = bodies(copy_tx, IDENTITY)
+        stale = signed_bodies(copy_tx, IDENTITY)
         for number, body in zip_longest(stale, identities):
             if stale.get(number) != (body or {}):
                 action = Action.PEOPLE_MERGED if body else Action.IDENTITY_WITHDRAWN
-                save_paper(copy_tx, action, IDENTITY, body or {}, reviewer, number or 0)
-        stale = bodies(copy_tx, ORGANISATION)
+                save_signed_record(copy_tx, action, IDENTITY, body or {}, reviewer, number or 0)
+        stale = signed_bodies(copy_tx, ORGANISATION)
         if organisation and organisation != list(stale.values()):
             number = max(stale, default=0)
-            save_paper(copy_tx, Action.ORGANISATION_SET, ORGANISATION, organisation[-1], reviewer, number)
+            save_signed_record(copy_tx, Action.ORGANISATION_SET, ORGANISATION, organisation[-1], reviewer, number)
     copy.database.scrubber.clear_unused_space(rewrite=True)
 
 

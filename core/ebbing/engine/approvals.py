@@ -87,10 +87,10 @@ def open_requests(tx: ReadTransaction, scope: str | None) -> list[tuple[Approval
 
 
 def open_approvals(tx: ReadTransaction, scope: str | None = None) -> list[Approval]:
-    return [described(tx, *entry) for entry in open_requests(tx, scope)]
+    return [approval_of(tx, *entry) for entry in open_requests(tx, scope)]
 
 
-def described(tx: ReadTransaction, request: ApprovalRequest, answer: Decision | None) -> Approval:
+def approval_of(tx: ReadTransaction, request: ApprovalRequest, answer: Decision | None) -> Approval:
     note = tx.tables.decisions.notes([answer.seq]).get(answer.seq) if answer else None
     return Approval(
         id=approval_id(request),
@@ -107,7 +107,7 @@ def described(tx: ReadTransaction, request: ApprovalRequest, answer: Decision | 
     )
 
 
-def call_in(tx: ReadTransaction, event: Event) -> str:
+def call_text(tx: ReadTransaction, event: Event) -> str:
     """The call that an event of asking, answering or using is about."""
     decision = tx.chain.decision(event.decision)
     number = stored_object(decision.detail).get("request") if decision else event.value
@@ -115,7 +115,7 @@ def call_in(tx: ReadTransaction, event: Event) -> str:
     request = tx.tables.approvals.numbered(int(number or 0)) if is_number else None
     if request is None or not is_signed(tx, request):
         return "A request no longer stored"
-    return described(tx, request, None).text
+    return approval_of(tx, request, None).text
 
 
 def granted_names(tx: ReadTransaction, record: Record, memory: Memory, at: Moment | None = None) -> frozenset[str]:

@@ -70,7 +70,7 @@ def signed_histories(tx: ReadTransaction, records: Sequence[Record]) -> tuple[tu
     return tuple(followed), tampered
 
 
-def glance(
+def unverified_states(
     tx: ReadTransaction, numbers: Iterable[int], at: Moment | None = None, *, thorough: bool = False
 ) -> tuple[Ints, MemoryStates]:
     """The numbers that exist, and their states by unverified rows. Use it to rule memories out, never in.

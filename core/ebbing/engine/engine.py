@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ebbing import home
 from ebbing.engine.creation import create_store
-from ebbing.engine.ledger_sync import discard_proved_searches, follow, note_opening, warn_if_behind
-from ebbing.engine.outdated_copy import Unreplayed
+from ebbing.engine.ledger_sync import discard_proved_searches, record_decisions, register_file, warn_if_behind
+from ebbing.engine.outdated_copy import MissedErasureFilter
 from ebbing.engine.policies import require_policy, signed_policy, stand_in_policy
 from ebbing.engine.recall_cache import RecallCache
 from ebbing.engine.rollback import rollback_fault, warn_if_shorter
@@ -51,7 +51,7 @@ class Engine:
         self._chain = ReviewChain(self.store_id, None)
         self._open_write = threading.local()
         self._upgraded = False
-        self._erased = Unreplayed(self.ledger)
+        self._erased = MissedErasureFilter(self.ledger)
         self.reload_keys()
 
     @classmethod
@@ -80,7 +80,7 @@ class Engine:
                     require_policy(tx.tables, tx.chain, policy, file)
             merge_supplied_ledger(engine.ledger, engine.vault)
             if not engine.keys_problem:
-                note_opening(engine.ledger, database)
+                register_file(engine.ledger, database)
             warn_if_behind(engine.ledger, database)
             warn_if_shorter(engine.ledger, engine.anchor, database)
             engine._upgrade_if_possible()
@@ -177,7 +177,7 @@ class Engine:
                     self._open_write.current = None
             self._chain = tx.chain
             if tx.decided:
-                follow(self.ledger, tx, after=chain.head.seq)
+                record_decisions(self.ledger, tx, after=chain.head.seq)
             if tx.heads and accepting_history:
                 self.anchor.reset(tx.heads)
             elif tx.heads and tx.heads != unanchored:

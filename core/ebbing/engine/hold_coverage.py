@@ -95,12 +95,12 @@ def _index(tx: ReadTransaction) -> _TargetIndex:
     return signed.index
 
 
-def aims(tx: ReadTransaction) -> Mapping[int, HoldTarget]:
+def hold_targets(tx: ReadTransaction) -> Mapping[int, HoldTarget]:
     """Of the orders in force, by the decision that placed each. Those of version 0.1.0 have none."""
     return _index(tx).targets
 
 
-def save_aim(tx: WriteTransaction, target: HoldTarget, seq: int = 0) -> dict[str, object]:
+def save_hold_target(tx: WriteTransaction, target: HoldTarget, seq: int = 0) -> dict[str, object]:
     """In place of that of the order `seq`. Returns what the decision must say to sign it."""
     number = tx.chain.aims[seq][0] if seq in tx.chain.aims else tx.tables.signed_records.next_number()
     row = SignedRecord(number, _TARGET_KIND, new_salt(), canonical_json(asdict(target)))
@@ -108,7 +108,7 @@ def save_aim(tx: WriteTransaction, target: HoldTarget, seq: int = 0) -> dict[str
     return {"paper": number, "digest": paper_digest(*row).hex()}
 
 
-def with_orders(
+def with_holds(
     tx: WriteTransaction, record: Record, parents: Sequence[Record] = (), was: Record | None = None
 ) -> Record:
     """For a new memory, or a new revision of `was`, before it is signed."""

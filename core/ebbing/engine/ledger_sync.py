@@ -65,7 +65,7 @@ def noted_reference(ledger: Ledger, reference: str) -> Entry:
     return {"reference_hash": ledger.keyed("reference", reference)} if reference else {}
 
 
-def follow(ledger: Ledger, tx: WriteTransaction, after: int) -> None:
+def record_decisions(ledger: Ledger, tx: WriteTransaction, after: int) -> None:
     """Note what a committed transaction decided. Erasures note themselves, before they commit."""
     chain = tx.chain
     decided = filter(None, map(chain.decision, range(after + 1, chain.head.seq + 1)))
@@ -79,7 +79,7 @@ def follow(ledger: Ledger, tx: WriteTransaction, after: int) -> None:
         _log.warning("The ledger was not updated: %s", error)
 
 
-def catch_up(ledger: Ledger, tx: ReadTransaction) -> None:
+def sync_ledger(ledger: Ledger, tx: ReadTransaction) -> None:
     """Add what other accounts decided, and what was decided before there was a ledger. Of erasures, only the ids."""
     ledger.start()
     known = {entry["token"] for entry in ledger.parse(ledger.to_text())}
@@ -99,10 +99,10 @@ def catch_up(ledger: Ledger, tx: ReadTransaction) -> None:
     # A copy has its original's decisions too. The original adopts those when it catches up.
     location = locate(ledger, in_use=True)
     ledger.add(*({**entry, **made_in(location)} for entry in entries))
-    adopt(ledger, location, decided)
+    adopt_entries(ledger, location, decided)
 
 
-def adopt(ledger: Ledger, location: Location, decided: Iterable[Decision]) -> None:
+def adopt_entries(ledger: Ledger, location: Location, decided: Iterable[Decision]) -> None:
     """What was done in a copy binds all files once the store has it too, as when the copy took the store's place."""
     if not location.is_copy and (others := entries_of(ledger, (), ()).of_copies):
         own = set(map(token_of, decided))
@@ -201,12 +201,12 @@ def behind_warning(path: Path, missed: list[Entry]) -> str:
     )
 
 
-def note_opening(ledger: Ledger, database: Database) -> None:
+def register_file(ledger: Ledger, database: Database) -> None:
     """A later copy is known to be one only if the original's path was noted."""
     with suppress(EbbingError, OSError), database.read() as tables:
         location = locate(ledger, is_backup=tables.signed_records.carried_ledger() is not None)
         if len(known_locations(ledger)) > 1:
-            adopt(ledger, location, _about_erasures(tables))
+            adopt_entries(ledger, location, _about_erasures(tables))
 
 
 def search_suffix(order: Decision) -> str:

@@ -16,7 +16,7 @@ from ebbing.signing.ledger import Entry, Ledger
 from ebbing.signing.vault import ThrowawayVault
 
 
-class Unreplayed:
+class MissedErasureFilter:
     """Called with some records, it gives the ids of those to withhold. Usually that costs one look at a file's size."""
 
     def __init__(self, ledger: Ledger) -> None:

@@ -18,7 +18,7 @@ _IDENTITY_ACTIONS = (Action.PEOPLE_MERGED, Action.PEOPLE_SPLIT, Action.IDENTITY_
 _ACTIONS = (Action.REQUEST_ENTERED, Action.REQUEST_UPDATED, Action.EXPORTED, Action.ORGANISATION_SET)
 
 
-def save_paper(
+def save_signed_record(
     tx: WriteTransaction, action: Action, kind: str, body: Mapping[str, Any], reviewer: str | None, number: int = 0
 ) -> int:
     """Without a reviewer, only the write key signs it."""
@@ -34,21 +34,21 @@ def save_paper(
 
 def save_request(tx: WriteTransaction, request: Request, reviewer: str | None) -> Request:
     action = Action.REQUEST_UPDATED if request.number else Action.REQUEST_ENTERED
-    return replace(request, number=save_paper(tx, action, REQUEST, request.to_body(), reviewer, request.number))
+    return replace(request, number=save_signed_record(tx, action, REQUEST, request.to_body(), reviewer, request.number))
 
 
 def stored_requests(tx: ReadTransaction) -> list[Request]:
-    return [Request.from_body(number, body) for number, body in bodies(tx, REQUEST).items()]
+    return [Request.from_body(number, body) for number, body in signed_bodies(tx, REQUEST).items()]
 
 
-def bodies(tx: ReadTransaction, kind: str) -> dict[int, dict[str, Any]]:
+def signed_bodies(tx: ReadTransaction, kind: str) -> dict[int, dict[str, Any]]:
     """Those that match their signatures. Verification names the rest."""
     stored = [row for row in tx.tables.signed_records.every() if row.kind == kind]
-    faults = paper_faults(tx) if stored else {}
+    faults = signed_record_faults(tx) if stored else {}
     return {row.number: stored_object(row.body) for row in stored if row.number not in faults}
 
 
-def paper_faults(tx: ReadTransaction) -> dict[int, str]:
+def signed_record_faults(tx: ReadTransaction) -> dict[int, str]:
     unsigned = tx.tables.events.of_signed_records()
     unchecked = tx.chain.reviewers is None
     logged = {int(e.value): e.digest.hex() for e in unsigned if unchecked or is_genuine(tx, e)}

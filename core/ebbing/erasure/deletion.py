@@ -9,9 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.engine.hold_coverage import aims, save_aim
+from ebbing.engine.hold_coverage import hold_targets, save_hold_target
 from ebbing.engine.integrity import record_faults, source_faults
-from ebbing.engine.signed_records import EXPORT, ORGANISATION, bodies, save_paper, save_request, stored_requests
+from ebbing.engine.signed_records import (
+    EXPORT,
+    ORGANISATION,
+    save_request,
+    save_signed_record,
+    signed_bodies,
+    stored_requests,
+)
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.erasure.bystanders import Bystanders
 from ebbing.erasure.fragments import Fragments
@@ -209,10 +216,10 @@ class Deletion:
         return digests
 
     def _clear_restrictions(self) -> None:
-        tx, before = self.tx, aims(self.tx)
+        tx, before = self.tx, hold_targets(self.tx)
         for seq in self.plan.restrictions:
             self.fragments.add(before[seq].names)
-            signed = save_aim(tx, HoldTarget(before[seq].by, request=before[seq].request), seq)
+            signed = save_hold_target(tx, HoldTarget(before[seq].by, request=before[seq].request), seq)
             tx.decide(Action.ORDER_AMENDED, self.reviewer, detail={"amends": seq, **signed})
 
     def _redact_memories(self, order: Decision) -> None:
@@ -278,15 +285,15 @@ class Deletion:
             redacts = number in plan.entries_of(SideRecordKind.ORGANISATION, Fate.REDACTED)
             details = {
                 name: selector.masked(text) if redacts or not selector.is_mentioned_in(text) else ""
-                for name, text in bodies(tx, ORGANISATION)[number].items()
+                for name, text in signed_bodies(tx, ORGANISATION)[number].items()
             }
-            save_paper(tx, Action.ORGANISATION_SET, ORGANISATION, details, self.reviewer, number)
-        for number, export in bodies(tx, EXPORT).items() if plan.exports else ():
+            save_signed_record(tx, Action.ORGANISATION_SET, ORGANISATION, details, self.reviewer, number)
+        for number, export in signed_bodies(tx, EXPORT).items() if plan.exports else ():
             if number in plan.exports:
                 entry = plan.entries[SideRecordKind.EXPORT.id(number)]
                 mask = self._people.for_entry(entry).masked if entry.terms else selector.masked
                 body = {**export, "path": mask(export["path"])}
-                save_paper(tx, Action.EXPORTED, EXPORT, body, self.reviewer, number)
+                save_signed_record(tx, Action.EXPORTED, EXPORT, body, self.reviewer, number)
 
 
 def without_names(request: Request, ledger: Ledger) -> Request:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ebbing.engine.signed_records import IDENTITY, bodies, save_paper
+from ebbing.engine.signed_records import IDENTITY, save_signed_record, signed_bodies
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.erasure.selector import Selector, SelectorKind
 from ebbing.model.display import listed, memories_counted
@@ -59,7 +59,7 @@ class Identities:
             IdentityChange(
                 ChangeKind(body["kind"]), tuple(body["names"]), body["other"], tuple(body["memory_ids"]), number
             )
-            for number, body in bodies(tx, IDENTITY).items()
+            for number, body in signed_bodies(tx, IDENTITY).items()
             if body
         ]
         self.groups: dict[str, dict[str, str]] = {}  # for each name's key, all of that person's names by key
@@ -85,7 +85,7 @@ class Identities:
 def save_change(tx: WriteTransaction, reviewer: str, change: IdentityChange, action: Action) -> IdentityChange:
     """One without names is kept as an empty record, since its number is signed for."""
     body = {"kind": change.kind, "names": change.names, "other": change.other, "memory_ids": change.memory_ids}
-    number = save_paper(tx, action, IDENTITY, body if change.names else {}, reviewer, change.number)
+    number = save_signed_record(tx, action, IDENTITY, body if change.names else {}, reviewer, change.number)
     return replace(change, number=number)
 
 

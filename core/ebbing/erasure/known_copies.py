@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from ebbing import home
 from ebbing.engine.engine import Engine
-from ebbing.engine.signed_records import EXPORT, bodies
+from ebbing.engine.signed_records import EXPORT, signed_bodies
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import memories_counted
 from ebbing.model.errors import StoreFileError
@@ -71,7 +71,7 @@ def recipients(tx: ReadTransaction, ids: Mapping[int, int]) -> list[Recipient]:
         agent.numbers.add(number)
         agent.last = max(agent.last, last)
     found = sorted(agents.values(), key=lambda agent: agent.name)
-    for export in bodies(tx, EXPORT).values():
+    for export in signed_bodies(tx, EXPORT).values():
         numbers = {number for number in ids if number <= export["newest"]}
         if numbers and export["scope"] is not None:
             numbers &= set(tx.tables.memories.numbers_under(export["scope"], numbers))

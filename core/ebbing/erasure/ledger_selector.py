@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from ebbing.engine.hold_coverage import aims
+from ebbing.engine.hold_coverage import hold_targets
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
@@ -66,7 +66,7 @@ def _spellings(entry: Entry, names: dict[str, str]) -> list[str]:
 def _texts(tx: ReadTransaction, numbers: list[int]) -> Iterator[str]:
     tables = tx.tables
     yield from (note.reason for note in tables.decisions.notes().values())
-    yield from (name for target in aims(tx).values() for name in target.names)
+    yield from (name for target in hold_targets(tx).values() for name in target.names)
     yield from (text for _, text, _, _ in tables.labels.rows())
     yield from (text for request in stored_requests(tx) for text in (*request.names, *request.texts))
     for source in tables.sources.each(tables.sources.numbers()):

@@ -5,9 +5,9 @@ from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import PurePath
 
-from ebbing.engine.hold_coverage import aims
+from ebbing.engine.hold_coverage import hold_targets
 from ebbing.engine.ledger_sync import first_made, number_of
-from ebbing.engine.signed_records import EXPORT, ORGANISATION, bodies, stored_requests
+from ebbing.engine.signed_records import EXPORT, ORGANISATION, signed_bodies, stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.bystanders import Bystanders
 from ebbing.erasure.matcher import MemoryMatcher
@@ -50,7 +50,7 @@ class SideRecordPlanner:
         self._plan_requests()
         if seeks_a_person:
             self._plan_exports()
-        for number, details in bodies(self._tx, ORGANISATION).items():
+        for number, details in signed_bodies(self._tx, ORGANISATION).items():
             if self._mentions(*details.values()):
                 self._list(SideRecord(Kind.ORGANISATION, number, Fate.REDACTED, _NAMES_THEM))
         self._plan_holds_and_restrictions()
@@ -287,7 +287,7 @@ class SideRecordPlanner:
                 plan.requests.append(request.number)
 
     def _plan_exports(self) -> None:
-        for number, export in bodies(self._tx, EXPORT).items():
+        for number, export in signed_bodies(self._tx, EXPORT).items():
             entry = SideRecord(Kind.EXPORT, number, Fate.REDACTED, _NAMES_THEM)
             if self._plan_masking(entry, (PurePath(export["path"]).stem,), named=self._mentions(export["path"])):
                 self._plan.exports.append(number)
@@ -310,7 +310,7 @@ class SideRecordPlanner:
     def _plan_holds_and_restrictions(self) -> None:
         """A hold keeps its names until it is released. So does a restriction that reaches further than the erasure."""
         selector, chain = self._selector, self._tx.chain
-        for seq, target in aims(self._tx).items():
+        for seq, target in hold_targets(self._tx).items():
             order = chain.genuine[seq]
             if first_made(order) > selector.written_by or not target.names:
                 continue

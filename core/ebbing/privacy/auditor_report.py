@@ -16,7 +16,7 @@ from ebbing.audit.report import Verification
 from ebbing.audit.verification import verify
 from ebbing.decay.budget import cause_text
 from ebbing.engine.engine import Engine
-from ebbing.engine.hold_coverage import aims
+from ebbing.engine.hold_coverage import hold_targets
 from ebbing.engine.ledger_sync import first_made, number_of
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.history import orders
@@ -213,7 +213,7 @@ class _RowBuilder:
 
     def holds(self) -> Iterator[HoldRow]:
         about_store = list(self._tx.chain.about_store())
-        requests = {seq: aim.request for seq, aim in aims(self._tx).items()}
+        requests = {seq: aim.request for seq, aim in hold_targets(self._tx).items()}
         releases = (d for d in about_store if d.action in (Action.HOLD_RELEASED, Action.UNRESTRICTED))
         endings = {stored_object(d.detail).get("ends"): d for d in releases if first_made(d) <= self._end}
         for placed in (d for d in about_store if d.action in (Action.HELD, Action.RESTRICTED)):

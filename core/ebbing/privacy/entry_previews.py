@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from ebbing.engine.hold_coverage import aims
+from ebbing.engine.hold_coverage import hold_targets
 from ebbing.engine.ledger_sync import number_of
-from ebbing.engine.signed_records import EXPORT, ORGANISATION, bodies, stored_requests
+from ebbing.engine.signed_records import EXPORT, ORGANISATION, signed_bodies, stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.bystanders import Bystanders
 from ebbing.erasure.deletion import masked_request
@@ -91,13 +91,13 @@ def _texts(tx: ReadTransaction, plan: ErasurePlan) -> Iterator[tuple[SideRecord,
                 yield entry, title, text, here.masked
         elif found := listed[Kind.APPROVAL].get(row.number):
             yield found, f"A call by {agent} that needed approval", text, None
-    for number, export in bodies(tx, EXPORT).items() if numbers(Kind.EXPORT) else ():
+    for number, export in signed_bodies(tx, EXPORT).items() if numbers(Kind.EXPORT) else ():
         for entry, title, here in with_rest(Kind.EXPORT, number, "The file name of an export"):
             yield entry, title, export["path"], here.masked if entry.terms else plan.selector.masked
     for number, entry in listed[Kind.ORGANISATION].items():
-        text = "; ".join(filter(plan.selector.is_mentioned_in, bodies(tx, ORGANISATION)[number].values()))
+        text = "; ".join(filter(plan.selector.is_mentioned_in, signed_bodies(tx, ORGANISATION)[number].values()))
         yield entry, "The organisation's details", text, plan.selector.masked
-    for seq, target in aims(tx).items():
+    for seq, target in hold_targets(tx).items():
         kind, number = Kind.HOLD if seq in tx.chain.holds else Kind.RESTRICTION, number_of(tx.chain.genuine[seq])
         if found := listed[kind].get(number):
             yield found, f"Whom {kind} {number} is about", ", ".join(target.names), None

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from typing import Any
 
 from ebbing.engine.engine import Engine
-from ebbing.engine.hold_coverage import aims, covered_ids, save_aim
+from ebbing.engine.hold_coverage import covered_ids, hold_targets, save_hold_target
 from ebbing.engine.integrity import intact
 from ebbing.engine.ledger_sync import first_made, number_of
 from ebbing.engine.signed_records import stored_requests
@@ -96,7 +96,7 @@ def place_order(
 def undecided(tx: ReadTransaction, number: object) -> dict[int, str]:
     """The possible mentions that nobody has decided for an order, likeliest first: why, by memory number."""
     seq = _seq_of(tx, number)
-    if not (target := aims(tx).get(seq)) or target.by != SelectorKind.SUBJECT or not target.names:
+    if not (target := hold_targets(tx).get(seq)) or target.by != SelectorKind.SUBJECT or not target.names:
         return {}
     _, _, possible = _search_again(tx, seq, Choices())
     numbers = tx.tables.memories.numbers_of(possible)
@@ -151,7 +151,7 @@ def record_order(
         # A restore shortens the chain, so its next place may be a number that people already use.
         terms = {**terms, "number": max([chain.head.seq, *taken]) + 1}
     covered = _without_swept(tx, ids)
-    detail = {**terms, "ids": covered, **(save_aim(tx, target) if target else {})}
+    detail = {**terms, "ids": covered, **(save_hold_target(tx, target) if target else {})}
     seq = tx.decide(action, reviewer, reason=reason, detail=detail).seq
     _seal_covered(tx, action, covered, seq)
     return seq
@@ -175,7 +175,7 @@ def record_release(tx: WriteTransaction, reviewer: str, seq: int, extra: Mapping
     """End the order at `seq`. Its names go with it, since nothing needs them any more."""
     action = Action.HOLD_RELEASED if seq in tx.chain.holds else Action.UNRESTRICTED
     covered = covered_ids(tx)[seq]
-    blanked = save_aim(tx, HoldTarget(), seq) if seq in tx.chain.aims else {}
+    blanked = save_hold_target(tx, HoldTarget(), seq) if seq in tx.chain.aims else {}
     decision = tx.decide(action, reviewer, detail={**extra, **blanked, "ends": seq}).seq
     _seal_covered(tx, action, covered, decision, leaving=seq)
 
@@ -221,7 +221,7 @@ def _search(tx: ReadTransaction, selector: Selector) -> tuple[set[int], set[int]
 
 def _search_again(tx: ReadTransaction, seq: int, choices: Choices) -> tuple[set[int], set[int], dict[int, str]]:
     """`_search`, with what has been decided so far. What is covered already is neither listed nor spared in bulk."""
-    target, covered = aims(tx).get(seq), covered_ids(tx)[seq]
+    target, covered = hold_targets(tx).get(seq), covered_ids(tx)[seq]
     selector = selector_of(target) if target and target.by == SelectorKind.SUBJECT else Selector(SelectorKind.ID, "")
     spared = choices.spared | (tx.chain.spared.get(seq, frozenset()) - choices.added - covered)
     added = choices.added | (covered - spared)
@@ -254,7 +254,7 @@ def _order(tx: ReadTransaction, seq: int, covered: set[int] | None = None) -> Ho
     stored = tuple(map(format_id, sorted(tx.tables.memories.numbers_of(covered))))
     placed_by, reason = (note.reviewer, note.reason) if note else ("", "")
     order = HoldOrder(number_of(decision), to_datetime(first_made(decision)), placed_by, stored, reason)
-    order = replace(order, **asdict(aims(tx).get(seq, HoldTarget())))
+    order = replace(order, **asdict(hold_targets(tx).get(seq, HoldTarget())))
     if seq not in chain.holds:
         return order
     terms, (owner, _, text) = stored_object(decision.detail), order.note.partition("\n")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 
 from ebbing.engine.engine import Engine
-from ebbing.engine.signed_records import ORGANISATION, bodies, save_paper
+from ebbing.engine.signed_records import ORGANISATION, save_signed_record, signed_bodies
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.checks import checked_text, optional_text
 from ebbing.model.display import listed
@@ -15,7 +15,7 @@ from ebbing.model.organisation import DETAILS, MAX_DETAIL_BYTES, Organisation
 
 def organisation_of(tx: ReadTransaction) -> Organisation:
     """Details that no reviewer signed count as not set."""
-    stored = bodies(tx, ORGANISATION)
+    stored = signed_bodies(tx, ORGANISATION)
     return Organisation(**stored[max(stored)]) if stored else Organisation()
 
 
@@ -28,8 +28,8 @@ def set_organisation(engine: Engine, reviewer: str, details: Mapping[str, object
         tx.require_role(Action.ORGANISATION_SET)
         old = organisation_of(tx)
         if (new := replace(old, **changes)) != old:
-            number = max(bodies(tx, ORGANISATION), default=0)
-            save_paper(tx, Action.ORGANISATION_SET, ORGANISATION, asdict(new), reviewer, number)
+            number = max(signed_bodies(tx, ORGANISATION), default=0)
+            save_signed_record(tx, Action.ORGANISATION_SET, ORGANISATION, asdict(new), reviewer, number)
     return new
 
 

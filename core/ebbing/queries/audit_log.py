@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ebbing.decay.budget import cause_text
-from ebbing.engine.approvals import APPROVAL_ACTIONS, call_in
+from ebbing.engine.approvals import APPROVAL_ACTIONS, call_text
 from ebbing.engine.integrity import intact, is_genuine
 from ebbing.engine.transaction import ReadTransaction, integrity_of
 from ebbing.model.display import counted, memories_counted
@@ -58,7 +58,7 @@ def describe_events(tx: ReadTransaction, shown: Sequence[Event], *, quoting: boo
         elif event.source:
             about = named_sources[event.source].name if event.source in named_sources else "A source no longer stored"
         elif event.action in APPROVAL_ACTIONS:
-            about = call_in(tx, event)
+            about = call_text(tx, event)
         else:
             about = _about_the_store(tx, event)
         entries.append(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ebbing.decay import models
 from ebbing.embedding.embedder import EmbeddingError
-from ebbing.engine.decay_state import glance
+from ebbing.engine.decay_state import unverified_states
 from ebbing.engine.descriptions import describe
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.enums import Integrity, Origin, Status, Tier
@@ -167,7 +167,9 @@ class _StatusFilter:
 
     def _glance(self, thorough: bool, places: NDArray[np.intp]) -> list[tuple[float, int]]:
         """Likely score and number of those that may be served."""
-        numbers, standing = glance(self.tx, self.matches.numbers[places].tolist(), self.at, thorough=thorough)
+        numbers, standing = unverified_states(
+            self.tx, self.matches.numbers[places].tolist(), self.at, thorough=thorough
+        )
         places = np.searchsorted(self.matches.numbers, numbers)
         nudges = STRENGTH_NUDGE * standing.strength + TRUST_NUDGE * self.matches.trusted[places]
         scores = self.matches.relevance(places) * (1 + nudges)

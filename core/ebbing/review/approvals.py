@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
 from typing import NamedTuple
 
-from ebbing.engine.approvals import Approval, approval_id, described, open_requests, request_digest
+from ebbing.engine.approvals import Approval, approval_id, approval_of, open_requests, request_digest
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.checks import checked_list, checked_name, optional_text
@@ -120,7 +120,7 @@ class Call:
             if verdict and found is None:
                 return verdict
             request, answer = found or (self._ask(tx, verdict.reason), None)
-            approval, self._asked = described(tx, request, answer), request
+            approval, self._asked = approval_of(tx, request, answer), request
             if verdict and answer is None:  # a grant has overtaken the request
                 self._use(tx, request)
                 return verdict
@@ -203,7 +203,7 @@ def answer(tx: WriteTransaction, reviewer: str, id_: object, approve: bool, reas
     (request, _), reason = find_request(tx, id_), optional_text(reason, "The reason")
     action = Action.APPROVED if approve else Action.DECLINED
     detail = {"approval": request_digest(request).hex(), "request": request.number}
-    return described(tx, request, tx.decide(action, reviewer, reason=masked_text(tx.policy, reason), detail=detail))
+    return approval_of(tx, request, tx.decide(action, reviewer, reason=masked_text(tx.policy, reason), detail=detail))
 
 
 def find_request(tx: ReadTransaction, id_: object) -> tuple[ApprovalRequest, Decision | None]:

@@ -12,7 +12,7 @@ from ebbing.backup.replay_plan import MadeIn, MissingEntry, ReplayPlan, plan_rep
 from ebbing.backup.restore import INSTALLING, RestoreResult, preview_restore, restore
 from ebbing.engine.engine import Engine
 from ebbing.engine.known_paths import known_locations
-from ebbing.engine.ledger_sync import behind_warning, catch_up, erasures_lacking, token_of
+from ebbing.engine.ledger_sync import behind_warning, erasures_lacking, sync_ledger, token_of
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.known_copies import known_backups, note_backup
 from ebbing.erasure.temporary_copies import clear_scratch
@@ -160,7 +160,7 @@ def done_in_copies(store: OpenStore, ids: Iterable[str] | None = None) -> list[M
 def _plan_scrub(engine: Engine, backup: ReadTransaction, path: Path, with_copies: bool | None) -> ReplayPlan:
     with engine.read() as tx:
         tx.require_role(Action.COPY_RESTORED)
-        catch_up(engine.ledger, tx)
+        sync_ledger(engine.ledger, tx)
         # What a copy has done is no reason to scrub its original's backups.
         is_copy = known_locations(engine.ledger)[engine.path.resolve()].is_copy
         return plan_replay(engine, engine.ledger, backup, path, None if is_copy else (engine, tx), with_copies)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from ebbing.engine.engine import Engine
-from ebbing.engine.ledger_sync import catch_up, note_opening
+from ebbing.engine.ledger_sync import register_file, sync_ledger
 from ebbing.external.erasure.receipts import account_key
 from ebbing.keys.files import agent_secrets, read_key_file, save_key_file, with_ledger
 from ebbing.model.enums import Action
@@ -111,7 +111,7 @@ def export_recovery(store: Store, path: Path, passphrase: str) -> None:
     engine = engine_of(store)
     with verified_view(engine) as tx:
         if Role.OWNER in tx.require_reviewer() or engine.ledger.has_key:
-            catch_up(engine.ledger, tx)  # which also makes the ledger's key
+            sync_ledger(engine.ledger, tx)  # which also makes the ledger's key
         review_key = engine.keys().review_key()
         secrets = {
             **agent_secrets(engine, tx),
@@ -172,7 +172,7 @@ def import_keys(store: Store, file: KeyFile, passphrase: str = "", *, replace: b
     adopted = bool(account and adopt_account_key(account, contents.secrets.get(ACCOUNT_PUBLIC, "")))
     lines = engine.ledger.to_text()
     engine.ledger.merge(contents.ledger)
-    note_opening(engine.ledger, engine.database)
+    register_file(engine.ledger, engine.database)
     if file.header.kind is KeyFileKind.RECOVERY and (REVIEW_KEY in new):
         engine.vault.put(LAST_RECOVERY, recovery_note(file.header, contents))
     engine.reload_keys()

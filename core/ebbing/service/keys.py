@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from ebbing.demo.scopes import is_demo
 from ebbing.engine.engine import Engine
-from ebbing.engine.ledger_sync import catch_up
+from ebbing.engine.ledger_sync import sync_ledger
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.keys import reminder
 from ebbing.keys.files import agent_secrets, check_destination, check_public_key_destination, save_key_file, with_ledger
@@ -262,7 +262,7 @@ def enrol_reviewer(
             raise InvalidInputError(_IS_OWNER)
         secrets = agent_secrets(engine, tx)
         if Role.COMPLIANCE in granted:
-            catch_up(engine.ledger, tx)
+            sync_ledger(engine.ledger, tx)
         contents = with_ledger(engine, secrets) if Role.COMPLIANCE in granted else Contents(secrets)
         # The name goes in the note, which can be erased.
         detail = {"key": key.public_bytes_raw().hex(), "roles": granted}

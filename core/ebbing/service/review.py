@@ -15,8 +15,8 @@ from ebbing.engine.approvals import (
     ID_LENGTH,
     WAITING,
     Approval,
+    approval_of,
     argument_texts,
-    described,
     open_requests,
     supporting_memories,
 )
@@ -83,14 +83,15 @@ def open_actions(store: OpenStore, scope: str | None) -> dict[int, OpenAction]:
     """The open requests for approval by number, oldest first."""
     with engine_of(store).browse() as tx:
         return {
-            request.number: _action(tx, described(tx, request, answer)) for request, answer in open_requests(tx, scope)
+            request.number: _action(tx, approval_of(tx, request, answer))
+            for request, answer in open_requests(tx, scope)
         }
 
 
 def find_action(store: OpenStore, approval_id: str) -> OpenAction:
     """The open request with this id. It raises if there is none."""
     with engine_of(store).browse() as tx:
-        return _action(tx, described(tx, *approvals.find_request(tx, approval_id)))
+        return _action(tx, approval_of(tx, *approvals.find_request(tx, approval_id)))
 
 
 def get_cases(store: OpenStore, queue: ReviewQueue, numbers: Iterable[int]) -> dict[int, ReviewCase]:

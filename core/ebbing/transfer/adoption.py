@@ -10,7 +10,7 @@ from typing import Any
 from ebbing.backup.backups import note_export
 from ebbing.engine.engine import Engine
 from ebbing.engine.policies import policy_versions, signed_policy
-from ebbing.engine.signed_records import EXPORT, bodies, save_request, stored_requests
+from ebbing.engine.signed_records import EXPORT, save_request, signed_bodies, stored_requests
 from ebbing.erasure.history import orders, waiting_on_holds
 from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.keys.lost_keys import erased_ids, require_lost
@@ -206,6 +206,6 @@ def _carry_requests(old: Engine, new: Engine, reviewer: str, added: int) -> int:
         for request in requests:
             signer = None if request.status is RequestStatus.PROPOSED else reviewer
             save_request(write_tx, replace(request, number=0, erasure=0, receipts={}, name_hashes=()), signer)
-        if added or not any(noted["path"] == str(old.path) for noted in bodies(write_tx, EXPORT).values()):
+        if added or not any(noted["path"] == str(old.path) for noted in signed_bodies(write_tx, EXPORT).values()):
             note_export(new, old.path, None, reviewer, erasures=erasures)
     return len(requests)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.ledger_sync import binding_erasures, token_of
-from ebbing.engine.signed_records import EXPORT, bodies
+from ebbing.engine.signed_records import EXPORT, signed_bodies
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import counted
 from ebbing.model.enums import Action
@@ -104,7 +104,7 @@ class ErasureCheck:
 
 def adopted_erasures(tx: ReadTransaction) -> int:
     """Those of the stores that this one was adopted from. Whom they erased was lost with the keys."""
-    return sum({noted["path"]: noted.get("erasures", 0) for noted in bodies(tx, EXPORT).values()}.values())
+    return sum({noted["path"]: noted.get("erasures", 0) for noted in signed_bodies(tx, EXPORT).values()}.values())
 
 
 def took_words(erasure: Decision) -> bool:

@@ -11,7 +11,7 @@ from ebbing.audit.rows import stub_digest
 from ebbing.backup.backups import note_export
 from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
-from ebbing.engine.hold_coverage import aims, covered_ids
+from ebbing.engine.hold_coverage import covered_ids, hold_targets
 from ebbing.engine.integrity import is_genuine, source_faults
 from ebbing.engine.ledger_sync import token_of
 from ebbing.engine.transaction import ReadTransaction
@@ -166,7 +166,7 @@ class _Exporter:
             decision, note = chain.genuine[seq], self._notes([seq]).get(seq)
             ids = sorted(id_ for id_, number in tables.memories.numbers_of(covered).items() if number in exported)
             terms = {name: v for name, v in stored_object(decision.detail).items() if name in ("ground", "review_on")}
-            target = aims(self._tx).get(seq)
+            target = hold_targets(self._tx).get(seq)
             # One scope's export must not name the people of the others.
             is_named = target and target.names and (ids or self._scope in (None, target.scope))
             spared = tables.memories.numbers_of(chain.spared.get(seq, ()))

@@ -7,7 +7,7 @@ from datetime import date
 from ebbing.audit.rows import stub_digest
 from ebbing.decay.budget import Cause
 from ebbing.engine.engine import Engine
-from ebbing.engine.hold_coverage import aims, with_orders
+from ebbing.engine.hold_coverage import hold_targets, with_holds
 from ebbing.engine.integrity import intact, source_faults
 from ebbing.engine.ledger_sync import token_of
 from ebbing.engine.marks import marks_of, verdict_on
@@ -236,7 +236,9 @@ class _SignedImporter:
         target = _target_in(line, erased) if not same else None
         # An order of this very store is not placed again for the sake of its target.
         is_new = target and all(token_of(tx.chain.genuine[seq]) != line["token"] for seq in earlier)
-        if (standing := next((seq for seq in same if seq in aims(tx)), 0)) and ids - tx.chain.ids_under(standing):
+        if (standing := next((seq for seq in same if seq in hold_targets(tx)), 0)) and ids - tx.chain.ids_under(
+            standing
+        ):
             holds.record_amendment(tx, self._reviewer, standing, ids, (), {})
         elif (ids or is_new) and not standing and token not in earlier.values():
             self._announce(tx)
@@ -310,7 +312,7 @@ class _SignedImporter:
                 said["reason"] = self._unless_erased(tx, said["reason"])
         # Its tally named the other store's orders. Those came first, with its id.
         record = record.with_tally(orders=()) if record.tally.orders else record
-        record = with_orders(tx, record, tx.records(record.parents) if tx.chain.aims else ())
+        record = with_holds(tx, record, tx.records(record.parents) if tx.chain.aims else ())
         _write_history(tx, record, events)
         if _rests_on_a_rejection_here(tx, record):
             tx.decide(Action.DOUBTED, self._reviewer, record=record)

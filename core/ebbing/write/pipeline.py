@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ebbing.decay.importance import UNIMPORTANT_UNDER
-from ebbing.engine.hold_coverage import with_orders
+from ebbing.engine.hold_coverage import with_holds
 from ebbing.engine.integrity import intact, verified_record
 from ebbing.engine.marks import verdict_on
 from ebbing.engine.quarantine import is_quarantined, update_descendants
@@ -87,7 +87,7 @@ def remember_admitted(tx: WriteTransaction, scope: str, writer: Writer, draft: D
         record = record.with_tally(quarantined_parents=quarantined)
     if known.superseded:
         record = record.with_tally(superseded_by=record.id)
-    record = with_orders(tx, record, parents)
+    record = with_holds(tx, record, parents)
     tx.add(Action.IMPORTED if known.fingerprint else Action.WRITTEN, record, actor=writer.name)
     if rule.tier is Tier.WORKING and not is_message(record):
         evict_working_items(tx, record)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from ebbing.engine.descriptions import describe
-from ebbing.engine.hold_coverage import with_orders
+from ebbing.engine.hold_coverage import with_holds
 from ebbing.engine.integrity import verified_record
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.checks import checked_text, encoded_fields
@@ -70,7 +70,7 @@ def with_revision(tx: WriteTransaction, record: Record, revision: Revision) -> R
     numbered = revision._replace(number=record.latest.number + 1, at=tx.now)
     revised = replace(record, touched=tx.now, revisions=(*record.revisions, numbered))
     tx.tables.memories.add_latest_revision(revised)
-    return with_orders(tx, revised, was=record)
+    return with_holds(tx, revised, was=record)
 
 
 def revise_as_agent(

@@ -3,7 +3,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 import pytest
 
 from ebbing import home as home_folder
-from ebbing.model.paths import sqlite_uri
+from ebbing.storage.sqlite.connection import sqlite_uri
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.backup.backups import back_up
 from ebbing.backup.restore import restore
-from ebbing.engine.signed_records import ORGANISATION, save_paper
+from ebbing.engine.signed_records import ORGANISATION, save_signed_record
 from ebbing.model.enums import Action
 from ebbing.model.organisation import Organisation
 from ebbing.privacy.organisation import organisation_of, set_organisation
@@ -27,7 +27,7 @@ def test_details_are_set_once_and_changed_one_at_a_time(engine, store):
 
 def test_details_that_no_reviewer_signed_are_not_used(engine, store):
     with engine.write() as tx:
-        save_paper(tx, Action.EXPORTED, ORGANISATION, {"contact": "other@example.com"}, None)
+        save_signed_record(tx, Action.EXPORTED, ORGANISATION, {"contact": "other@example.com"}, None)
     assert stored(engine) == Organisation()
     assert not store.verify().ok
 

@@ -7,7 +7,7 @@ import pytest
 
 from ebbing import EbbingError
 from ebbing.engine.engine import Engine
-from ebbing.engine.signed_records import IDENTITY, save_paper
+from ebbing.engine.signed_records import IDENTITY, save_signed_record
 from ebbing.erasure.selector import Selector
 from ebbing.model.enums import Action
 from ebbing.model.moments import day_of
@@ -189,7 +189,7 @@ def test_a_merge_that_no_reviewer_signed_or_that_was_altered_counts_for_nothing(
     merge_names(store, "dpo", ["Ana Ruiz", "ana@example.com"])
     with engine.write() as tx:
         body = {"kind": "merge", "names": ["Tom Becker", "Li Na"], "other": "", "memory_ids": []}
-        save_paper(tx, Action.EXPORTED, IDENTITY, body, None)
+        save_signed_record(tx, Action.EXPORTED, IDENTITY, body, None)
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE papers SET body = replace(body, 'ana@', 'tom@')")
     assert people(store) == {}

@@ -8,7 +8,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from ebbing import EbbingError
-from ebbing.engine.signed_records import EXPORT, bodies
+from ebbing.engine.signed_records import EXPORT, signed_bodies
 from ebbing.external.detection import locate
 from ebbing.privacy.holds import orders_in_force
 from ebbing.retention.sweep import sweep
@@ -277,7 +277,7 @@ def test_an_export_is_private_and_is_noted_for_later_erasures(engine, agent, fil
     agent.remember("Ana wants invoices by post")
     export(engine, file, reviewer="dana")
     with engine.read() as tx:
-        assert [body["path"] for body in bodies(tx, EXPORT).values()] == [str(file)]
+        assert [body["path"] for body in signed_bodies(tx, EXPORT).values()] == [str(file)]
     assert os.name != "posix" or file.stat().st_mode & 0o077 == 0
 
 

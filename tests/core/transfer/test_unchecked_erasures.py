@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from ebbing import EbbingError
-from ebbing.engine.ledger_sync import catch_up
+from ebbing.engine.ledger_sync import sync_ledger
 from ebbing.external import source as external_source
 from ebbing.model.ids import format_id
 from ebbing.transfer.adoption import adopt
@@ -36,7 +36,7 @@ def lost_ledger(engine, agent, reviewer, tmp_path):
 def test_it_is_refused_and_if_chosen_erased_ids_stay_out(engine, store, lost_ledger, tmp_path, name, scope, caught_up):
     if caught_up:  # as a backup does, which gives the ledger the ids alone
         with engine.read() as tx:
-            catch_up(engine.ledger, tx)
+            sync_ledger(engine.ledger, tx)
     with pytest.raises(EbbingError, match="cannot be checked against 1 erasure"):
         store.import_from(tmp_path / name, scope)
     assert len(store.memories()) == 1
@@ -48,7 +48,7 @@ def test_it_is_refused_and_if_chosen_erased_ids_stay_out(engine, store, lost_led
 
 def test_a_newer_ledger_ends_the_warning(engine, lost_ledger):
     with engine.read() as tx:
-        catch_up(engine.ledger, tx)
+        sync_ledger(engine.ledger, tx)
     engine.ledger.merge(lost_ledger)
     report = import_memories(engine, made_up("Ana has asthma"))
     assert (report.added, report.notes) == (0, [])

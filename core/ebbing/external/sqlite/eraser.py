@@ -11,8 +11,7 @@ from ebbing.external.eraser import Copy, Eraser, StoredRow
 from ebbing.external.erasure.open_processes import in_use
 from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in
 from ebbing.model.errors import StoreFileError
-from ebbing.model.paths import sqlite_uri
-from ebbing.storage.sqlite.connection import explained
+from ebbing.storage.sqlite.connection import explained, sqlite_uri
 
 IN_A_TABLE = "Delete the person's rows there with the program that keeps it."
 _LOCK_WAIT_SECONDS = 1.0

@@ -11,9 +11,8 @@ from typing import Any
 from ebbing.erasure.temporary_copies import private_folder
 from ebbing.external.fields.values import MAX_VALUE_BYTES
 from ebbing.model.errors import StoreFileError
-from ebbing.model.paths import sqlite_uri
 from ebbing.storage.sqlite import header
-from ebbing.storage.sqlite.connection import explained
+from ebbing.storage.sqlite.connection import explained, sqlite_uri
 from ebbing.text_files.plain_text import (
     is_decoded,
 )

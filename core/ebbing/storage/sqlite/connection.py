@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from ebbing.model.errors import DamagedError, StoreFileError
 
@@ -86,3 +86,9 @@ def damaged(path: Path, how: object) -> DamagedError:
 
 def _code(error: sqlite3.Error) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def sqlite_uri(path: PurePath) -> str:
+    """SQLite refuses a host name, so a Windows share's goes in the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)

@@ -1,5 +1,6 @@
 """Transactions on the store's file, safe across threads, processes and forks."""
 
+import logging
 import sqlite3
 import threading
 import time
@@ -7,11 +8,18 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from ebbing.model.paths import sqlite_uri
 from ebbing.storage.database import Database
 from ebbing.storage.sqlite import header, schema
-from ebbing.storage.sqlite.connection import LOCK_WAIT_SECONDS, connect, damaged, explained, failure, patiently, retry
-from ebbing.storage.sqlite.network import warn_if_on_network
+from ebbing.storage.sqlite.connection import (
+    LOCK_WAIT_SECONDS,
+    connect,
+    damaged,
+    explained,
+    failure,
+    patiently,
+    retry,
+    sqlite_uri,
+)
 from ebbing.storage.sqlite.pool import FileAddress
 from ebbing.storage.sqlite.raw_file import RawFile
 from ebbing.storage.sqlite.scrub import SqliteScrubber
@@ -187,3 +195,28 @@ def create_file(path: Path, store_id: str) -> None:
 def _fold_log_in(connection: sqlite3.Connection) -> bool:
     busy, frames, copied = connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
     return not busy and bool(frames == copied)
+
+
+_NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "fuse.sshfs", "ceph", "glusterfs", "afs")
+_MOUNTS = Path("/proc/self/mounts")
+
+
+def is_on_network(path: Path, mounts: str) -> bool:
+    """Knows Windows shares by their UNC path and Linux mounts by their type."""
+    if path.drive.startswith("\\\\"):
+        return True
+    entries = (line.split() for line in mounts.splitlines())
+    holding = {Path(point.replace("\\040", " ")): kind for _, point, kind, *_ in entries}
+    nearest = next((folder for folder in path.parents if folder in holding), None)
+    return nearest is not None and holding[nearest].startswith(_NETWORK_FILE_SYSTEMS)
+
+
+def warn_if_on_network(path: Path) -> None:
+    try:
+        mounts = _MOUNTS.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        mounts = ""
+    if is_on_network(path.resolve(), mounts):
+        logging.getLogger("ebbing").warning(
+            "%s is on a network drive. Opening it from two machines at once can corrupt it.", path
+        )

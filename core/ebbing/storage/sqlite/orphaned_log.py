@@ -15,9 +15,8 @@ from typing import NamedTuple
 
 from ebbing import home
 from ebbing.model.errors import DamagedError
-from ebbing.model.paths import sqlite_uri
 from ebbing.storage.sqlite import header, locks
-from ebbing.storage.sqlite.connection import connect
+from ebbing.storage.sqlite.connection import connect, sqlite_uri
 from ebbing.storage.sqlite.raw_file import RawFile
 
 _ATTRIBUTE = "user.ebbing.log"

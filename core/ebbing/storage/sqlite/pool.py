@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ebbing.model.errors import StoreFileError
-from ebbing.model.paths import sqlite_uri
 from ebbing.storage.sqlite import header, locks
-from ebbing.storage.sqlite.connection import connect, explained, failure, retry
+from ebbing.storage.sqlite.connection import connect, explained, failure, retry, sqlite_uri
 from ebbing.storage.sqlite.orphaned_log import note_log, refuse_foreign_log, sort_out_logs
 from ebbing.storage.sqlite.raw_file import Identity, RawFile, identity_of
 

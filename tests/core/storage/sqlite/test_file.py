@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from ebbing import EbbingError, Store
-from ebbing.storage.sqlite.network import is_on_network
+from ebbing.storage.sqlite.database import is_on_network
 from support.files import sql
 
 
