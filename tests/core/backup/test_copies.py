@@ -368,13 +368,13 @@ def test_the_preview_has_what_a_replayed_release_lets_go_and_not_what_is_held(fi
     assert files.texts(files.backup) == [BEN]
 
 
-def desk(files):
+def privacy_records(files):
     with files.open() as (engine, _), engine.read() as tx:
         references = [receipt.document["reference"] for receipt in issued_receipts(tx)]
         return references, holds.orders_in_force(tx), register.sorted_requests(tx)
 
 
-def work_at_the_desk(files, reference):
+def work_at_the_privacy_records(files, reference):
     with files.open() as (engine, store):
         reviewer = store.reviewer("dana")
         register.enter_requests(engine, "dana", [register.new_request("access", ["Cy"], "R-1", files.clock().date())])
@@ -384,32 +384,32 @@ def work_at_the_desk(files, reference):
         reviewer.restrict(id=files.ben, note="He objects")
         assert not any(word in engine.ledger.to_text() for word in ("Voss", "Ode", "dana", "objects", "team"))
     files.clock.advance(days=9)
-    return desk(files)
+    return privacy_records(files)
 
 
 @pytest.mark.parametrize("released", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_restore_keeps_all_that_the_officer_entered(files, released):
-    before = work_at_the_desk(files, "Letter from Lena Voss")
+    before = work_at_the_privacy_records(files, "Letter from Lena Voss")
     if released:
         files.as_released()
     for _ in range(2):
         files.restored()
-        assert desk(files) == before
+        assert privacy_records(files) == before
     with files.open() as (_, store):
         numbers = [order.number for order in before[1]]
         numbers += [store.reviewer("dana").restrict(id=files.ben) for _ in range(4)]
         assert len(set(numbers)) == 6
         for number in numbers:
             store.reviewer("dana").release(number)
-    assert desk(files)[1] == []
+    assert privacy_records(files)[1] == []
 
 
 @pytest.mark.parametrize(("reference", "kept"), [("DSR-7", "DSR-7"), ("Voss-7", None), ("555-0142-778", None)])
 def test_the_ledger_alone_keeps_numbers_and_a_reference_that_names_nobody(files, reference, kept):
-    _, orders, _ = work_at_the_desk(files, reference)
+    _, orders, _ = work_at_the_privacy_records(files, reference)
     files.path.unlink()
     files.restored()
-    references, now, _ = desk(files)
+    references, now, _ = privacy_records(files)
     assert references == [kept]
     assert [(o.number, o.placed, o.ground, o.review_on) for o in now] == [
         (o.number, o.placed, o.ground, o.review_on) for o in orders
@@ -417,12 +417,12 @@ def test_the_ledger_alone_keeps_numbers_and_a_reference_that_names_nobody(files,
 
 
 def test_a_newer_backup_supplies_the_notes_of_a_lost_store(files):
-    before = work_at_the_desk(files, "Letter from Lena Voss")
+    before = work_at_the_privacy_records(files, "Letter from Lena Voss")
     with files.open() as (_, store):
         store.backup(files.backup.with_name("friday.ebbing"))
     files.path.unlink()
     files.restored()
-    assert desk(files)[:2] == before[:2]
+    assert privacy_records(files)[:2] == before[:2]
 
 
 def test_a_damaged_list_of_files_stops_an_erasure_before_it_begins(files):

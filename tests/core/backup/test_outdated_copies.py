@@ -47,15 +47,15 @@ def test_a_running_agent_loses_the_memory_and_what_it_derived_from_it(old, revie
     assert served(copy) == {memory.text for memory in copy.memories()} == {BEN, again}
 
 
-@pytest.mark.parametrize("aim", [{"subject": "Ana Ruiz"}, {"request": "R-1"}])
-def test_what_only_the_copy_holds_is_withheld_by_name_or_tag(old, reviewer, aim):
+@pytest.mark.parametrize("target", [{"subject": "Ana Ruiz"}, {"request": "R-1"}])
+def test_what_only_the_copy_holds_is_withheld_by_name_or_tag(old, reviewer, target):
     _, copy = old
     entries = EntryStore(copy.agent("acme"), "test")
     copy.agent("acme").remember("Ana Ruiz missed the train", request="R-1")
     entries.put(("seat",), {"who": "Ana Ruiz"})
-    reviewer.erase(**aim)
+    reviewer.erase(**target)
     assert served(copy) == {BEN}
-    assert (entries.get(("seat",)) is None) == ("subject" in aim)
+    assert (entries.get(("seat",)) is None) == ("subject" in target)
 
 
 def test_what_the_officer_spared_or_did_not_search_is_served(old, store, reviewer):

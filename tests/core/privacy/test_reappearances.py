@@ -4,6 +4,7 @@ from ebbing import EbbingError
 from ebbing.backup import restore
 from ebbing.backup.backups import back_up
 from ebbing.privacy import reappearances
+from ebbing.storage.memories import MemoryQueries
 from support.files import files_holding
 
 
@@ -37,10 +38,8 @@ def test_new_and_reworded_memories_about_an_erased_person_are_found(home, engine
 def test_only_what_is_new_is_read(agent, reviewer, monkeypatch):
     agent.remember("Maria Kowalska is back")
     listed(reviewer)
-    read, each_record = [], reappearances.each_record
-    monkeypatch.setattr(
-        reappearances, "each_record", lambda db, numbers: read.extend(numbers) or each_record(db, numbers)
-    )
+    read, each = [], MemoryQueries.each
+    monkeypatch.setattr(MemoryQueries, "each", lambda self, numbers: read.extend(numbers) or each(self, numbers))
     agent.remember("Rain")
     assert (len(listed(reviewer)), len(listed(reviewer)), len(read)) == (1, 1, 1)
 

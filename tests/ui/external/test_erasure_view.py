@@ -13,7 +13,7 @@ from support.window import User
 
 
 @pytest.fixture
-def visit(qtbot, window):
+def open_external(qtbot, window):
     def open_store(path):
         user = User(qtbot, window, window.show_store(open_source(detect(path))))
         user.go("Privacy")
@@ -33,9 +33,9 @@ def confirm(user):
 
 
 @pytest.mark.slow
-def test_a_person_is_previewed_erased_and_gone_from_every_view(visit, tmp_path):
+def test_a_person_is_previewed_erased_and_gone_from_every_view(open_external, tmp_path):
     store = copy_of("mem0", tmp_path)
-    user = visit(store.path)
+    user = open_external(store.path)
     user.go("Memories")
     view = user.go("Privacy")
     assert not view.search.erase.isEnabled()
@@ -49,11 +49,11 @@ def test_a_person_is_previewed_erased_and_gone_from_every_view(visit, tmp_path):
     assert words_left(store.folder, "mira", "quokka") == []
     assert "mira" not in user.all_text().lower()
     assert len(user.column(user.go("Memories").table)) == len(store.others)
-    assert len(visit(store.path).view.receipts.receipts) == 1
+    assert len(open_external(store.path).view.receipts.receipts) == 1
 
 
-def test_the_saved_key_checks_the_receipt(visit, tmp_path):
-    user = visit(copy_of("mcp_server_memory", tmp_path).path)
+def test_the_saved_key_checks_the_receipt(open_external, tmp_path):
+    user = open_external(copy_of("mcp_server_memory", tmp_path).path)
     preview(user, "Mira Okafor")
     confirm(user)
     user.click(user.view.receipts.save_key)
@@ -63,9 +63,9 @@ def test_the_saved_key_checks_the_receipt(visit, tmp_path):
     assert is_genuine(user.view.receipts.receipts[0], read_public_key(tmp_path / "public.pem"))
 
 
-def test_a_store_in_use_is_refused_in_place(visit, tmp_path):
+def test_a_store_in_use_is_refused_in_place(open_external, tmp_path):
     store = copy_of("langgraph_sqlite", tmp_path)
-    user = visit(store.path)
+    user = open_external(store.path)
     preview(user, "mira")
     with closing(sqlite3.connect(store.path)):
         confirm(user)
@@ -74,13 +74,13 @@ def test_a_store_in_use_is_refused_in_place(visit, tmp_path):
 
 
 @pytest.mark.slow
-def test_history_from_elsewhere_and_history_with_no_owner_can_be_added(visit, tmp_path, monkeypatch):
+def test_history_from_elsewhere_and_history_with_no_owner_can_be_added(open_external, tmp_path, monkeypatch):
     monkeypatch.setenv("MEM0_DIR", str(tmp_path / "none"))
     store = copy_of("mem0", tmp_path)
     (elsewhere := tmp_path / "far" / "away").mkdir(parents=True)
     history = (store.folder / "history.db").rename(elsewhere / "history.db")
     sql(history, "INSERT INTO history (id, memory_id, event, new_memory) VALUES ('1', '1', 'ADD', 'Kenji kayaks')")
-    user = visit(store.path)
+    user = open_external(store.path)
     preview(user, MIRA)
     assert "history file was not found" in user.view.search.warnings.text()
 
@@ -95,12 +95,12 @@ def test_history_from_elsewhere_and_history_with_no_owner_can_be_added(visit, tm
 
 
 @pytest.mark.slow
-def test_possible_mentions_are_decided_by_row_or_by_group_with_one_key(visit, qtbot, tmp_path):
+def test_possible_mentions_are_decided_by_row_or_by_group_with_one_key(open_external, qtbot, tmp_path):
     store = copy_of("langgraph_sqlite", tmp_path)
     notes = ["Ana Ruiz keeps bees", "Ruiz has asthma", "Ana plays the oboe", "Ana rows on Sundays"]
     for key, text in enumerate(notes):
         put(store.path, f"team{key}", "note", {"text": text})
-    user = visit(store.path)
+    user = open_external(store.path)
     table = user.view.search.table
     preview(user, "Ana Ruiz")
     assert user.column(table, "Action") == ["☑ erase", *["? undecided"] * 3]
@@ -118,15 +118,15 @@ def test_possible_mentions_are_decided_by_row_or_by_group_with_one_key(visit, qt
     assert words_left(store.folder, "bees", "asthma", "oboe", "Sundays") == ["oboe", "Sundays"]
 
 
-def test_the_memories_view_hands_over_one_memory(visit, tmp_path):
-    user = visit(copy_of("claude_memory_tool", tmp_path).path)
+def test_the_memories_view_hands_over_one_memory(open_external, tmp_path):
+    user = open_external(copy_of("claude_memory_tool", tmp_path).path)
     memories = user.go("Memories")
     user.click_row(memories.table, "greyhound")
     user.click(memories.pane.buttons.erase)
     assert ["greyhound" in text for text in user.column(user.view.search.table)] == [True]
 
 
-def test_another_format_says_what_to_do_instead(visit):
-    view = visit(SAMPLES / "mem0_export" / "get_all.json").view
+def test_another_format_says_what_to_do_instead(open_external):
+    view = open_external(SAMPLES / "mem0_export" / "get_all.json").view
     assert (view.refusal.isVisible(), view.search.form.isVisible()) == (True, False)
     assert "cannot erase from the mem0 export" in view.refusal.advice.text()

@@ -104,21 +104,21 @@ def test_overdue_requests_are_imported_listed_and_closed(store, look, tmp_path):
         "Type;Name;Received\nAccess;Ben;2026-01-05\nErasure;Kit;2026-03-01\n"
     )
     user = look("Privacy")
-    desk = user.view.requests
-    user.click(user.view.tabs[desk])
-    user.click(desk.import_button)
+    page = user.view.requests
+    user.click(user.view.tabs[page])
+    user.click(page.import_button)
     choose_file(user, file)
     user.click(user.dialog.yes)
-    assert user.column(desk.table, "Status") == ["overdue", "open"]
-    assert not desk.extend.isEnabled()
-    user.click(desk.close_button)
+    assert user.column(page.table, "Status") == ["overdue", "open"]
+    assert not page.extend.isEnabled()
+    user.click(page.close_button)
     user.type(field(user, "Outcome"), "Nothing is held")
     user.click(user.dialog.yes)
-    user.click_row(desk.table, "Kit")
-    user.click(desk.extend)
+    user.click_row(page.table, "Kit")
+    user.click(page.extend)
     user.type(field(user, "Reason"), "Many stores")
     user.click(user.dialog.yes)
-    assert user.column(desk.table, "Due") == ["1 Jun 2026", "5 Feb 2026"]
+    assert user.column(page.table, "Due") == ["1 Jun 2026", "5 Feb 2026"]
 
 
 @pytest.mark.slow
@@ -160,24 +160,24 @@ def test_a_request_over_two_stores_is_previewed_in_both(people, store, look, tmp
 
 
 def back_up(user, file):
-    desk = user.view.backups
-    user.click(user.view.tabs[desk])
-    user.click(desk.back_up)
+    page = user.view.backups
+    user.click(user.view.tabs[page])
+    user.click(page.back_up)
     choose_file(user, file)
-    return desk
+    return page
 
 
 @pytest.mark.slow
 def test_a_backup_is_made_scrubbed_and_restored(people, store, agent, reviewer, look, tmp_path):
     user = look("Privacy")
-    desk = back_up(user, tmp_path / "monday.ebbing")
+    page = back_up(user, tmp_path / "monday.ebbing")
     reviewer.erase(subject="Ana Ruiz")
     agent.remember("Written later")
-    user.until(lambda: user.column(desk.table, "State") == ["Holds data that was erased since"])
-    for action in (desk.scrub, desk.restore):
+    user.until(lambda: user.column(page.table, "State") == ["Holds data that was erased since"])
+    for action in (page.scrub, page.restore):
         user.click(action)
         user.click(user.dialog.yes)
-    assert user.column(desk.table, "State") == ["Up to date"] * 2
+    assert user.column(page.table, "State") == ["Up to date"] * 2
     user.go("Memories")
     assert user.column(user.view.table) == ["A reply went to ANA@example.com"]
 
@@ -239,10 +239,10 @@ def test_an_erasure_can_be_cancelled_until_the_rows_go(people, store, look, qtbo
 @pytest.mark.slow
 def test_a_scrub_that_fails_a_check_is_not_reported_as_done(people, reviewer, look, tmp_path, monkeypatch):
     user = look("Privacy")
-    desk = back_up(user, tmp_path / "monday.ebbing")
+    page = back_up(user, tmp_path / "monday.ebbing")
     reviewer.erase(subject="Ana Ruiz")
-    user.until(desk.scrub.isEnabled)
+    user.until(page.scrub.isEnabled)
     monkeypatch.setattr(ReplayResult, "proved", False)
-    user.click(desk.scrub)
+    user.click(page.scrub)
     user.click(user.dialog.yes)
     assert user.page.status_line.message.text().startswith("A check failed, so monday.ebbing may still hold")
