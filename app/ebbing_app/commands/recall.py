@@ -8,19 +8,16 @@ import click
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.memory import memory_json
 from ebbing.model.moments import Moment, to_datetime
+from ebbing.service.embedding import MODEL_DOWNLOAD, embed_memories, installed_model_folder, is_model_installed
 from ebbing.service.recall import (
     DEFAULT_HITS,
     MAX_HITS,
-    MODEL_DOWNLOAD,
     GivenHit,
     Ranking,
     Recall,
     RecallKind,
     context_block,
-    embed_memories,
     explain_recall,
-    installed_model_folder,
-    is_model_installed,
     recall_history,
     recall_json,
     recalls_with_hits,

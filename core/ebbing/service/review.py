@@ -29,7 +29,7 @@ from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
 from ebbing.model.phrases import action_text
-from ebbing.model.records import Record
+from ebbing.model.records import Decision, Record
 from ebbing.model.words import content_words
 from ebbing.queries.memory_list import memories_numbered
 from ebbing.queries.review_queue import ReviewItem, ReviewQueue, ReviewReason, review_items
@@ -39,6 +39,7 @@ from ebbing.reviewer import Reviewer
 from ebbing.service.details import RELATIVES_SHOWN, MemoryDetail, read_detail
 from ebbing.service.memories import open_inspector
 from ebbing.service.stores import OpenStore, engine_of
+from ebbing.storage.approvals import ApprovalRequest
 from ebbing.write.source_versions import current_version
 
 __all__ = ["APPROVED", "DECLINED", "ID_LENGTH", "WAITING", "UndoStep", "argument_texts"]
@@ -82,16 +83,13 @@ class OpenAction(NamedTuple):
 def open_actions(store: OpenStore, scope: str | None) -> dict[int, OpenAction]:
     """The open requests for approval by number, oldest first."""
     with engine_of(store).browse() as tx:
-        return {
-            request.number: _action(tx, approval_of(tx, request, answer))
-            for request, answer in open_requests(tx, scope)
-        }
+        return {request.number: _action(tx, request, answer) for request, answer in open_requests(tx, scope)}
 
 
 def find_action(store: OpenStore, approval_id: str) -> OpenAction:
     """The open request with this id. It raises if there is none."""
     with engine_of(store).browse() as tx:
-        return _action(tx, approval_of(tx, *approvals.find_request(tx, approval_id)))
+        return _action(tx, *approvals.find_request(tx, approval_id))
 
 
 def get_cases(store: OpenStore, queue: ReviewQueue, numbers: Iterable[int]) -> dict[int, ReviewCase]:
@@ -109,7 +107,8 @@ def find_case(store: OpenStore, memory_id: str) -> ReviewCase:
     raise InvalidInputError(f"Memory {memory_id} is not waiting for review.")
 
 
-def _action(tx: ReadTransaction, approval: Approval) -> OpenAction:
+def _action(tx: ReadTransaction, request: ApprovalRequest, answer: Decision | None) -> OpenAction:
+    approval = approval_of(tx, request, answer)
     return OpenAction(approval, supporting_memories(tx, approval))
 
 

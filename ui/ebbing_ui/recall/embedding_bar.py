@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from ebbing.model.errors import EbbingError
-from ebbing.service.recall import (
+from ebbing.service.embedding import (
     MODEL_DOWNLOAD,
     MODEL_NAME,
     MODEL_REPOSITORY,

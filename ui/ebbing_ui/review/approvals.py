@@ -85,9 +85,8 @@ class ActionPane(Card):
         self.reason.returnPressed.connect(self._decline)
         self._cancel = button("Back (Esc)", self._close_reason, role="flat", tone="accent")
         self.keys = {"C": self.approve, "R": self.decline, "Esc": self._cancel}
-        footer = holder(
-            self.state, self.reason, row(self.approve, self.decline, self._cancel, STRETCH, gap=6), margin=14
-        )
+        buttons = row(self.approve, self.decline, self._cancel, STRETCH, gap=6)
+        footer = holder(self.state, self.reason, buttons, margin=14)
         fill(self.body, scrolling(holder(self.details, STRETCH, margin=20)), rule(), footer, gap=0, margin=1)
         self.show_action(None)
 

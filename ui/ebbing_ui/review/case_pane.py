@@ -64,9 +64,8 @@ class CasePane(Card):
         self._pages = stacked(self.empty_state, self._scroll)
         buttons = row(*self.moves.values(), self.skip, STRETCH, gap=6)
         footer = row(self.outcome, self.authority, self.undo, gap=2, stretch=(1,))
-        fill(
-            self.body, self._pages, rule(), holder(self.pause, self.reason, buttons, footer, margin=14), gap=0, margin=1
-        )
+        controls = holder(self.pause, self.reason, buttons, footer, margin=14)
+        fill(self.body, self._pages, rule(), controls, gap=0, margin=1)
         session.moved.connect(self._show)
         session.reported.connect(self.outcome.say)
         self._show()
@@ -86,9 +85,8 @@ class CasePane(Card):
             self.evidence.show_cases(cases)
             if len(cases) == 1:
                 number = cases[0].detail.number
-                self._workspace.ask(
-                    self, partial(get_precedents, number=number), partial(self._show_precedents, number)
-                )
+                show = partial(self._show_precedents, number)
+                self._workspace.ask(self, partial(get_precedents, number=number), show)
         if self._session.chosen:
             self.empty_state.explain("")
         elif self.narrowed:
@@ -146,13 +144,13 @@ class CasePane(Card):
         self._refusing = []
         self.outcome.say("")
 
-    def _ask_edit(self, shown: ReviewCase) -> None:
-        memory, view_state = shown.item.memory, self._workspace.view_state
+    def _ask_edit(self, case: ReviewCase) -> None:
+        memory, view_state = case.item.memory, self._workspace.view_state
 
         def submit(dialog: Dialog, text: str) -> None:
-            self._session.decide(ReviewMove.EDIT, [shown], text, dialog.accept, dialog.fail)
+            self._session.decide(ReviewMove.EDIT, [case], text, dialog.accept, dialog.fail)
 
-        if is_relation(shown):
+        if is_relation(case):
             allowed = view_state.frame.snapshot.policy.rule(memory.kind).values.get("relation") if view_state else None
             choice = RelationDialog(self, memory.text, memory.fields["relation"], allowed)
             choice.ask_and_wait(lambda: submit(choice, choice.relation.currentText()))
@@ -164,8 +162,8 @@ class CasePane(Card):
         ask_authority(self, self._workspace, self.shown[0].detail, partial(self._session.record_step, "Authority"))
 
 
-def _appearance(shown: ReviewCase) -> object:
+def _appearance(case: ReviewCase) -> object:
     """All that is drawn of a case, leaving out strengths, which change by the microsecond."""
-    others = (*shown.rivals, *shown.replaces, *shown.dependents, *shown.detail.parents)
-    memories = [(m.commitment, m.status, m.confidence, m.integrity) for m in (shown.item.memory, *others)]
-    return memories, shown.item.why, shown.detail.pins, shown.detail.granted, shown.alike
+    others = (*case.rivals, *case.replaces, *case.dependents, *case.detail.parents)
+    memories = [(m.commitment, m.status, m.confidence, m.integrity) for m in (case.item.memory, *others)]
+    return memories, case.item.why, case.detail.pins, case.detail.granted, case.alike

@@ -9,7 +9,7 @@ from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
-from ebbing.model.moments import DAY, NEVER, Moment
+from ebbing.model.moments import DAY, NEVER
 from ebbing.service.details import Curve, get_curves
 from ebbing.service.memories import Frame
 from ebbing.service.policy import Policy, PolicyVersion, Settings, parse_policy, policy_history, with_settings
@@ -70,7 +70,9 @@ class WhatIfView(View):
     def follow_selection(self, view_state: ViewState) -> None:
         frame, number = view_state.frame, self.workspace.focus
         self.lists.table.select_keys(self.workspace.selection[:1])
-        policies, expiries = [*self._policies(frame).items()][::-1], self._expiries(number)
+        policies = list(reversed(self._policies(frame).items()))  # the trial's curve is the one in focus
+        known = self._comparison.expiries_of(number) if self._comparison and number else []
+        expiries = dict(zip((IN_FORCE, TRIAL), known, strict=False))
 
         def load(store: OpenStore) -> list[tuple[str, Memory, Curve]]:
             return [(name, *found) for name, policy in policies for found in get_curves(store, [number or 0], policy)]
@@ -137,11 +139,6 @@ class WhatIfView(View):
     def _policies(self, frame: Frame) -> dict[str, Policy]:
         return {IN_FORCE: frame.snapshot.policy, **({TRIAL: parse_policy(self._text)} if self._trying else {})}
 
-    def _expiries(self, number: int | None) -> dict[str, Moment]:
-        if self._comparison is None or number is None:
-            return {}
-        return dict(zip((IN_FORCE, TRIAL), self._comparison.expiries_of(number), strict=False))
-
     def _show_versions(self, latest: list[PolicyVersion]) -> None:
         if latest and latest[0] != self._signed:
             self._signed, self._text = latest[0], latest[0].text
@@ -174,9 +171,8 @@ class WhatIfView(View):
             # The sizes do not depend on the "as of" date, so playing it only moves their marker.
             if (sizes_key := (frame.snapshot.columns.seq, [edge // DAY for edge in span])) != self._sizes_key:
                 self._sizes_key = sizes_key
-                self.progress.ask(
-                    self.size_chart, partial(simulator.forecast, view_filter, trial, *span), self._show_forecasts
-                )
+                forecast = partial(simulator.forecast, view_filter, trial, *span)
+                self.progress.ask(self.size_chart, forecast, self._show_forecasts)
         self.size_chart.show_dates(frame.now, frame.at, until)
         self._since.say(f"Comparing {'today' if view_filter.at is None else phrases.date(frame.at)} with", "muted")
 
@@ -192,9 +188,7 @@ class WhatIfView(View):
         self._follow_selection_if_shown()
 
     def _show_forecasts(self, forecasts: list[Forecast]) -> None:
-        self.size_chart.show_sizes(
-            dict(zip((IN_FORCE, TRIAL), (forecast.sizes for forecast in forecasts), strict=False))
-        )
+        self.size_chart.show_sizes({name: f.sizes for name, f in zip((IN_FORCE, TRIAL), forecasts, strict=False)})
         missed, total = forecasts[-1].missed_recalls
         said = f"{missed:,} of {counted(total, 'past recall')} would have come too late. " if len(forecasts) > 1 else ""
         self._missed.say(f"{said}Forecasts suppose regular sweeps, and no more writes or recalls.", "muted")
