@@ -7,7 +7,7 @@ import pytest
 from ebbing import EbbingError, Store
 from ebbing.backup import restore
 from ebbing.backup.backups import back_up
-from ebbing.engine.hold_coverage import _Index
+from ebbing.engine.hold_coverage import _TargetIndex
 from ebbing.entries.store import EntryStore
 from ebbing.erasure.selector import Selector
 from ebbing.model.errors import AlteredWriteError
@@ -279,7 +279,7 @@ def test_the_index_finds_what_testing_every_order_would(first, engine, monkeypat
         "Kowalska",
     ]
     parts += ["MariaKowalska.pdf", "Maria A. Kowalska", "J%C3%BCrgen%20M%C3%BCller", r"J\u00fcrgen M\u00fcller"]
-    index, chance = _Index({n: HoldTarget("subject", (name,)) for n, name in enumerate(names)}), random.Random(1)
+    index, chance = _TargetIndex({n: HoldTarget("subject", (name,)) for n, name in enumerate(names)}), random.Random(1)
     selectors = [Selector.of(subject=name) for name in names]
     with engine.read() as tx:
         record = tx.record(first.id)

@@ -1,4 +1,4 @@
-"""One SQLite connection: its settings, waiting for its locks, and its errors in plain words."""
+"""One SQLite connection: its address and settings, waiting for its locks, and its errors in plain words."""
 
 import sqlite3
 import time

@@ -28,6 +28,8 @@ from ebbing.storage.sqlite.supervisor import Supervisor, identify, unusable_afte
 from ebbing.storage.tables import Tables
 
 _STEPS_BETWEEN_CHECKS = 500_000
+_NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "fuse.sshfs", "ceph", "glusterfs", "afs")
+_MOUNTS = Path("/proc/self/mounts")
 
 
 class SqliteDatabase:
@@ -124,7 +126,15 @@ class SqliteDatabase:
                 yield connection
 
     def warn_if_unsafe(self) -> None:
-        warn_if_on_network(self.path)
+        """The write-ahead log needs shared memory, which processes on different machines do not have."""
+        try:
+            mounts = _MOUNTS.read_text(encoding="utf-8", errors="replace")
+        except OSError:
+            mounts = ""
+        if is_on_network(self.path.resolve(), mounts):
+            logging.getLogger("ebbing").warning(
+                "%s is on a network drive. Opening it from two machines at once can corrupt it.", self.path
+            )
 
     def exclusive(self) -> AbstractContextManager[object]:
         return self.writer()
@@ -197,10 +207,6 @@ def _fold_log_in(connection: sqlite3.Connection) -> bool:
     return not busy and bool(frames == copied)
 
 
-_NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "fuse.sshfs", "ceph", "glusterfs", "afs")
-_MOUNTS = Path("/proc/self/mounts")
-
-
 def is_on_network(path: Path, mounts: str) -> bool:
     """Knows Windows shares by their UNC path and Linux mounts by their type."""
     if path.drive.startswith("\\\\"):
@@ -209,14 +215,3 @@ def is_on_network(path: Path, mounts: str) -> bool:
     holding = {Path(point.replace("\\040", " ")): kind for _, point, kind, *_ in entries}
     nearest = next((folder for folder in path.parents if folder in holding), None)
     return nearest is not None and holding[nearest].startswith(_NETWORK_FILE_SYSTEMS)
-
-
-def warn_if_on_network(path: Path) -> None:
-    try:
-        mounts = _MOUNTS.read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        mounts = ""
-    if is_on_network(path.resolve(), mounts):
-        logging.getLogger("ebbing").warning(
-            "%s is on a network drive. Opening it from two machines at once can corrupt it.", path
-        )

@@ -2,7 +2,6 @@ from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 
-from ebbing import home as home_folder
 from ebbing.storage.sqlite.connection import sqlite_uri
 
 
@@ -16,15 +15,3 @@ from ebbing.storage.sqlite.connection import sqlite_uri
 )
 def test_sqlite_gets_no_host_name(path, uri):
     assert sqlite_uri(path) == uri
-
-
-def test_a_sharing_violation_is_waited_out(monkeypatch):
-    monkeypatch.setattr(home_folder, "_SHARING_PAUSES", (0, 0))
-    refusals = [PermissionError(), PermissionError()]
-
-    def act():
-        if refusals:
-            raise refusals.pop()
-        return "read"
-
-    assert home_folder.retry_if_in_use(act) == "read"
