@@ -11,18 +11,8 @@ import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
-from ebbing.erasure.byte_search import (
-    STRIDE,
-    WORD_BYTES,
-    ByteSearch,
-    Windows,
-    Words,
-    distinct,
-    overlapping,
-    windows_at,
-    word_at_every_offset,
-    word_of,
-)
+from ebbing.erasure import byte_search
+from ebbing.erasure.byte_search import STRIDE, WORD_BYTES, ByteSearch, Windows, Words, distinct, word_of
 from ebbing.erasure.hash_set import HashSet, among, ranges
 from ebbing.erasure.receipt import ProofCheck
 from ebbing.model.display import counted
@@ -85,14 +75,16 @@ class Fragments:
             self._hashed[-1].add(bytes(self._text))
             self._text.clear()
 
-    def excuse(self, survivors: Chunks) -> None:
+    def set_aside(self, survivors: Chunks) -> None:
         """Set aside the fragments that these hold. It changes no finding, and leaves `search` far less to look for."""
         for part in self._parts:
-            part.excuse(survivors)
+            part.set_aside(survivors)
 
     def search(self, file: Chunks, survivors: Chunks) -> SearchResult:
         """`survivors` are the values that may rightly be in the file, each between two 0xFF bytes."""
-        results = (part.search(lambda: overlapping(file(), FRAGMENT_BYTES), survivors) for part in self._parts)
+        results = (
+            part.search(lambda: byte_search.overlapping(file(), FRAGMENT_BYTES), survivors) for part in self._parts
+        )
         return SearchResult(*map(sum, zip(*results, strict=True)))
 
     @cached_property
@@ -105,16 +97,16 @@ class _InMemory:
 
     def __init__(self, wanted: Windows) -> None:
         self._wanted = wanted
-        self._excused = 0
+        self._set_aside = 0
         self._edges: list[_Edges] = []
 
-    def excuse(self, survivors: Chunks) -> None:
+    def set_aside(self, survivors: Chunks) -> None:
         search = ByteSearch(self._wanted)
         for chunk in survivors() if len(self._wanted) else ():
             search.look_in(chunk)
             self._edges.append(_Edges.of(chunk))
         self._wanted = self._wanted[~search.seen]
-        self._excused += int(np.count_nonzero(search.seen))
+        self._set_aside += int(np.count_nonzero(search.seen))
 
     def search(self, file: Chunks, survivors: Chunks) -> SearchResult:
         in_file = ByteSearch(self._wanted)
@@ -124,7 +116,7 @@ class _InMemory:
         for edges in self._edges:
             left = left[~edges.fit(left)] if len(left) else left
         residue = _unexplained(left, survivors)
-        return SearchResult(self._excused + len(self._wanted), self._excused + len(found) - residue, residue)
+        return SearchResult(self._set_aside + len(self._wanted), self._set_aside + len(found) - residue, residue)
 
 
 class _Hashed:
@@ -139,7 +131,7 @@ class _Hashed:
         self._cipher = Cipher(algorithms.AES(secrets.token_bytes(16)), modes.ECB()).encryptor()
         self._alphabet = np.zeros(256, np.uint8)  # the bytes that the erased text uses
         self._erased, self._surviving = HashSet(folder), HashSet(folder)
-        self._has_excused = False
+        self._has_survivors = False
 
     def add(self, chunk: bytes) -> None:
         self._alphabet[np.frombuffer(chunk, np.uint8)] = 1
@@ -147,13 +139,13 @@ class _Hashed:
         for _, hashes in self._with_hashes([chunk]):
             self._erased.add(hashes)
 
-    def excuse(self, survivors: Chunks) -> None:
+    def set_aside(self, survivors: Chunks) -> None:
         self._gather(survivors, self._surviving)
-        self._has_excused = True
+        self._has_survivors = True
 
     def search(self, file: Chunks, survivors: Chunks) -> SearchResult:
-        if not self._has_excused:
-            self.excuse(survivors)
+        if not self._has_survivors:
+            self.set_aside(survivors)
         in_file, suspects = HashSet(self._folder), HashSet(self._folder)
         self._gather(file, in_file)
         searched = explained = residue = 0
@@ -228,7 +220,7 @@ class _Edges(NamedTuple):
 
     @classmethod
     def of(cls, chunk: bytes) -> "_Edges":
-        every = word_at_every_offset(chunk)
+        every = byte_search.word_at_every_offset(chunk)
         boundaries = np.flatnonzero(np.frombuffer(chunk, np.uint8) == _BOUNDARY[0])
         starts, ends = boundaries + 1, boundaries - WORD_BYTES
         return cls(*(np.sort(every[places[(places >= 0) & (places < len(every))]]) for places in (starts, ends)))
@@ -247,7 +239,7 @@ def _fragments_in(data: bytes, allowed: bytes) -> Windows:
     one = np.frombuffer(data.translate(allowed), np.bool_)
     two = one[:-1] & one[1:]
     four = two[:-2] & two[2:]
-    return windows_at(data, np.flatnonzero(four[:-8] & four[4:-4] & four[8:]), FRAGMENT_BYTES)
+    return byte_search.windows_at(data, np.flatnonzero(four[:-8] & four[4:-4] & four[8:]), FRAGMENT_BYTES)
 
 
 def _unexplained(fragments: Windows, survivors: Chunks) -> int:

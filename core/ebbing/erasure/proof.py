@@ -26,8 +26,8 @@ def scrub_and_search(
     # Meanwhile another thread sets aside the fragments that surviving rows explain.
     with ThreadPoolExecutor(1, "ebbing-proof") as pool:
         if fragments:
-            by_others = pool.submit(fragments.excuse, engine.database.scrubber.other_survivors)
-            by_memories = pool.submit(fragments.excuse, engine.database.scrubber.surviving_memories)
+            by_others = pool.submit(fragments.set_aside, engine.database.scrubber.other_survivors)
+            by_memories = pool.submit(fragments.set_aside, engine.database.scrubber.surviving_memories)
         progress("Merging the search index", 2, STEPS)
         merged = _merge(engine)
         if fragments:

@@ -66,6 +66,14 @@ def test_twelve_bytes_are_found_wherever_they_lie(offset, length, found):
     assert fragments.search(lambda: [bytes(offset) + SECRET.encode()[3 : 3 + length]], list).unexplained == found
 
 
+@pytest.mark.usefixtures("either_way")
+@pytest.mark.parametrize("cut", [1, 6, 11])
+def test_a_fragment_is_found_across_two_chunks(cut):
+    fragments, piece = Fragments(), SECRET.encode()[:12]
+    fragments.add([SECRET])
+    assert fragments.search(lambda: [bytes(byte_search._BLOCK_BYTES) + piece[:cut], piece[cut:]], list).unexplained == 1
+
+
 @pytest.mark.parametrize("seed", range(1, 5))
 @pytest.mark.slow
 def test_erasing_the_demo_person_by_person_raises_no_false_alarm(path, seed):
@@ -99,10 +107,10 @@ def test_the_search_agrees_with_trying_every_piece_at_every_place(seed, monkeypa
         and not any(piece[n + 1 : n + 9] in starts or piece[n : n + 8] in ends for n in range(4))
     ]
     survivors = [b"\xff".join([b"", *kept, b""])]
-    for excused_first in ([], survivors):
+    for known_first in ([], survivors):
         fragments = Fragments()
         fragments.add([erased.decode()])
-        fragments.excuse(excused_first.copy)
+        fragments.set_aside(known_first.copy)
         findings = fragments.search([file].copy, survivors.copy)
         assert (findings.searched, findings.unexplained) == (len(pieces), len(left))
 

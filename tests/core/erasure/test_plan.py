@@ -44,11 +44,11 @@ def test_a_subject_is_sought_in_every_scope_status_revision_and_field(store, age
     assert [memory.id for memory in reviewer.preview_erasure(subject="Ana Ruiz", scope="globex")] == [elsewhere.id]
 
 
-@pytest.mark.parametrize("aim", [{}, {"subject": ""}, {"scope": " "}, {"subject": "a", "request": "b"}])
-def test_an_erasure_needs_exactly_one_aim(store, agent, reviewer, aim):
+@pytest.mark.parametrize("selected", [{}, {"subject": ""}, {"scope": " "}, {"subject": "a", "request": "b"}])
+def test_an_erasure_needs_exactly_one_selector(store, agent, reviewer, selected):
     note = agent.remember("a b")
     with pytest.raises(EbbingError, match=r"Name one|empty"):
-        reviewer.erase(**aim)
+        reviewer.erase(**selected)
     assert store.memories() == [note]
 
 

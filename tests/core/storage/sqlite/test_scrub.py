@@ -159,13 +159,15 @@ def test_any_page_size_will_do(path, size):
 
 
 @pytest.mark.parametrize("whose", ["own", "another"])
-def test_no_connection_writes_back_a_page_as_it_had_cached_it(path, database, whose):
+@pytest.mark.parametrize("limit", [0, scrub.REWRITE_UP_TO_BYTES], ids=["zeroed", "rewritten"])
+def test_no_connection_writes_back_a_page_as_it_had_cached_it(path, database, whose, limit, monkeypatch):
+    monkeypatch.setattr(scrub, "REWRITE_UP_TO_BYTES", limit)
     deleted = fill(database)
     with closing(SqliteDatabase(path)) as another:
         writer = database if whose == "own" else another
         with writer.writer() as connection:
             connection.execute(ROWS).fetchall()
-        zero_unused_space(database, 1)
+        assert (database.scrubber.clear_unused_space() is None) == bool(limit)
         with writer.write_connection() as connection:
             connection.execute("UPDATE revisions SET at = 1")
     assert not still_there(database, deleted)
