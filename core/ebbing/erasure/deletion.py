@@ -29,7 +29,7 @@ from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.redaction import redacted, redaction_hash
 from ebbing.erasure.selector import SelectorKind
 from ebbing.erasure.side_records import Fate, SideRecordKind
-from ebbing.erasure.store_search import strings_of
+from ebbing.erasure.store_search import source_strings, strings_of
 from ebbing.model.enums import Action
 from ebbing.model.errors import TamperedError
 from ebbing.model.holds import HoldTarget
@@ -116,7 +116,7 @@ class Deletion:
             id_ = plan.stubs[number] if number in plan.stubs else plan.ids[number]
             tx.log(Action.ERASED, memory=number, memory_id=id_, decision=order.seq)
         for source in tables.sources.each(plan.sources_erased):
-            self.fragments.add([source.name, *(part for version in source.versions for part in version[1:])])
+            self.fragments.add([source.name, *source_strings(source)])
             tables.sources.delete([source.number])
             tx.log(Action.SOURCE_ERASED, source=source.number, decision=order.seq)
         for source in tables.sources.each(plan.sources_redacted):
@@ -239,8 +239,7 @@ class Deletion:
         tx = self.tx
         entry = self.plan.entries[SideRecordKind.SOURCE.id(source.number)]
         kept = self._people.for_entry(entry).source_without(source, entry.fate)
-        before, after = ({part for version in each.versions for part in version[1:]} for each in (source, kept))
-        self.fragments.add(before - after)
+        self.fragments.add({*source_strings(source)}.difference(source_strings(kept)))
         # A new salt, or the old digests in the audit chain could be used to test guesses at the old text.
         kept = replace(kept, salt=new_salt())
         tampered = source_faults(tx, {source.number: source})

@@ -3,7 +3,7 @@
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import IO
@@ -11,7 +11,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import file_errors
 
 Hashes = NDArray[np.uint64]
 
@@ -25,7 +25,10 @@ class HashSet:
 
     def __init__(self, folder: Path | None) -> None:
         self.added = 0  # a hash that is in several runs counts for each
-        self._folder = folder
+        self._failure = (
+            f"The proof of an erasure this large needs temporary space in {folder or tempfile.gettempdir()}, "
+            "often 10 times the size of the text or more"
+        )
         place = str(folder) if folder else None
         self._file = tempfile.SpooledTemporaryFile(_AT_ONCE * _HASH_BYTES, dir=place)  # noqa: SIM115
         weakref.finalize(self, _discard, self._file)
@@ -42,7 +45,7 @@ class HashSet:
     def runs(self, first: int = 0, end: int = -1) -> Iterator[Hashes]:
         """All of each run, or its part in one of the `ranges`."""
         for start, places in self._runs:
-            with self._explained():
+            with file_errors(self._failure):
                 self._file.seek((start + int(places[first])) * _HASH_BYTES)
                 raw = self._file.read(int(places[end] - places[first]) * _HASH_BYTES)
             yield np.frombuffer(raw, np.uint64)
@@ -54,22 +57,12 @@ class HashSet:
     def flush(self) -> None:
         """Before reading."""
         run, self._waiting, self._waiting_count = _distinct(self._waiting), [], 0
-        with self._explained():
+        with file_errors(self._failure):
             self._file.seek(self.added * _HASH_BYTES)
             self._file.write(run.data)
         buckets = np.arange(_BUCKETS, dtype=np.uint64) * np.uint64(2**64 // _BUCKETS)
         self._runs.append((self.added, np.append(run.searchsorted(buckets), len(run)).astype(np.int32)))
         self.added += len(run)
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise StoreFileError(
-                f"The proof of an erasure this large needs temporary space in {self._folder or tempfile.gettempdir()}, "
-                f"often 10 times the size of the text or more: {error.strerror}."
-            ) from error
 
 
 def ranges(*sets: HashSet) -> list[tuple[int, int]]:

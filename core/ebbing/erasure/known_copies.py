@@ -12,7 +12,7 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.signed_records import EXPORT, signed_bodies
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import memories_counted
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import StoreFileError, file_errors
 from ebbing.model.moments import Moment, to_datetime
 
 
@@ -33,13 +33,11 @@ def known_backups(engine: Engine) -> dict[Path, Moment]:
 def note_backup(engine: Engine, path: Path, made: Moment | None) -> None:
     """With no time, it is taken off the list."""
     file = _backup_list(engine)
-    try:
+    with file_errors(f"The list of backups {file} cannot be written"):
         file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with FileLock(file.parent / "backups.lock", mode=0o600):
             listed = {str(known): at for known, at in {**known_backups(engine), path: made}.items() if at is not None}
             home.write_privately(file, json.dumps({"version": 1, "backups": listed}))
-    except OSError as error:
-        raise StoreFileError(f"The list of backups {file} cannot be written: {error.strerror}.") from error
 
 
 def _backup_list(engine: Engine) -> Path:

@@ -7,7 +7,7 @@ from ebbing.engine.hold_coverage import hold_targets
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.selector import Choices, Selector, SelectorKind
-from ebbing.erasure.store_search import strings_of
+from ebbing.erasure.store_search import source_strings, strings_of
 from ebbing.model.names import BareName, Name, key_size
 from ebbing.model.person import is_bare_name
 from ebbing.signing.ledger import Entry, Ledger
@@ -70,7 +70,7 @@ def _texts(tx: ReadTransaction, numbers: list[int]) -> Iterator[str]:
     yield from (text for _, text, _, _ in tables.labels.rows())
     yield from (text for request in stored_requests(tx) for text in (*request.names, *request.texts))
     for source in tables.sources.each(tables.sources.numbers()):
-        yield from (source.name, *(part for version in source.versions for part in version[1:]))
+        yield from (source.name, *source_strings(source))
     yield from (text for row in tables.side_tables.every() for text in row.strings)
     yield from (text for stub in tables.stubs.every() for text in stub.subjects)
     yield from (text for record in tables.memories.each(numbers) for text in strings_of(record))

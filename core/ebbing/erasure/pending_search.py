@@ -7,7 +7,7 @@ import os
 import secrets
 import struct
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import BinaryIO
@@ -19,7 +19,7 @@ from ebbing import home
 from ebbing.engine.known_paths import known_locations, locate
 from ebbing.engine.ledger_sync import search_suffix
 from ebbing.erasure.fragments import Fragments
-from ebbing.model.errors import KeysUnavailableError, StoreFileError
+from ebbing.model.errors import KeysUnavailableError, file_errors
 from ebbing.model.records import Decision
 from ebbing.signing.ledger import Ledger
 
@@ -112,11 +112,5 @@ def _nonces() -> Iterator[bytes]:
     return (number.to_bytes(12) for number in count())
 
 
-@contextmanager
-def _explained(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StoreFileError(
-            f"The folder {folder}, which an erasure needs, cannot be used: {error.strerror}."
-        ) from error
+def _explained(folder: Path) -> AbstractContextManager[None]:
+    return file_errors(f"The folder {folder}, which an erasure needs, cannot be used")

@@ -15,6 +15,7 @@ from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.selector import SelectorKind
 from ebbing.erasure.side_records import LOG_KINDS, Fate, SideRecord
 from ebbing.erasure.side_records import SideRecordKind as Kind
+from ebbing.erasure.store_search import source_strings
 from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import NEVER
@@ -65,7 +66,7 @@ class SideRecordPlanner:
 
     def _plan_source(self, source: Source) -> None:
         plan, selector, people, number = self._plan, self._selector, self._people, source.number
-        mentioned, named_after = self._mentions(*_parts(source)), self._mentions(source.name)
+        mentioned, named_after = self._mentions(*source_strings(source)), self._mentions(source.name)
         named = named_after or (
             selector.by in (SelectorKind.REQUEST, SelectorKind.SOURCE) and selector.is_value(source.name)
         )
@@ -73,12 +74,15 @@ class SideRecordPlanner:
         # A redaction drops the pins that name the person.
         staying = [n for n in pinning if n not in plan.erased and not (named_after and n in plan.redacted)]
         whole_scope = selector.by is SelectorKind.SCOPE and bool(selector.value)
-        terms, rest = self._matcher.terms_in(Kind.SOURCE.id(number), _parts(source)), Kind.SOURCE_REST.id(number)
+        terms, rest = (
+            self._matcher.terms_in(Kind.SOURCE.id(number), source_strings(source)),
+            Kind.SOURCE_REST.id(number),
+        )
         is_held = any(n in plan.held for n in staying)
         if_taken = Fate.HELD if is_held else Fate.REDACTED
 
         def left(entry: SideRecord) -> list[str]:
-            return _parts(people.for_entry(entry).source_without(source, entry.fate))
+            return source_strings(people.for_entry(entry).source_without(source, entry.fate))
 
         # A source that never got a version exists only because memories pinned it.
         if not staying and (named or whole_scope or (pinning and not source.versions)):
@@ -374,10 +378,6 @@ class SideRecordPlanner:
 
     def _masking(self, *texts: str) -> _TextsLeft:
         return lambda entry: list(map(self._people.for_entry(entry).masked, texts))
-
-
-def _parts(source: Source) -> list[str]:
-    return [part for version in source.versions for part in version[1:] if part]
 
 
 def _without(terms: tuple[str, ...], others: Collection[str]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from ebbing.model.moments import NEVER
 from ebbing.model.name_words import word_list
 from ebbing.model.names import Name
 from ebbing.model.person import ADDRESS, PHONE
-from ebbing.model.records import Record
+from ebbing.model.records import Record, Source
 from ebbing.model.words import field_strings, surrounding_strings, words
 from ebbing.storage.tables import Tables
 
@@ -25,6 +25,11 @@ def strings_of(record: Record) -> list[str]:
     """Its present text, then all else that it says."""
     latest = record.latest
     return [latest.text, *field_strings(latest.fields), *surrounding_strings(record), *record.tally.wordings]
+
+
+def source_strings(source: Source) -> list[str]:
+    """The labels, texts and links of all its versions."""
+    return [part for version in source.versions for part in version[1:] if part]
 
 
 def passage_of(record: Record) -> Passage:

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ebbing import home
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import file_errors
 
 _EXTERNAL = "foreign"  # in place of a store's id; folders that a crash left bear it
 
@@ -17,15 +17,13 @@ _EXTERNAL = "foreign"  # in place of a store's id; folders that a crash left bea
 @contextmanager
 def scratch_folder(store_id: str) -> Iterator[Path]:
     clear_scratch(store_id)
-    try:
+    with file_errors(f"No temporary folder could be made in {_root()}"):
         _root().mkdir(parents=True, exist_ok=True, mode=0o700)
         # Under the common lock, or another process could take the new folder for an abandoned one.
         with _common_lock():
             folder = Path(tempfile.mkdtemp(prefix=f"{store_id}-", dir=_root()))
             in_use = _lock_of(folder)
             in_use.acquire()
-    except OSError as error:
-        raise StoreFileError(f"No temporary folder could be made in {_root()}: {error.strerror}.") from error
     try:
         yield folder
     finally:

@@ -98,6 +98,15 @@ class MissingExtraError(EbbingError, ImportError):
 
 
 @contextmanager
+def file_errors(failure: str) -> Iterator[None]:
+    """Words the system's error as what failed, and then why."""
+    try:
+        yield
+    except OSError as error:
+        raise StoreFileError(f"{failure}: {error.strerror}.") from error
+
+
+@contextmanager
 def requires_extra(extra: str) -> Iterator[None]:
     try:
         yield

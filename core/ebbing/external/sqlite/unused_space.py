@@ -11,7 +11,7 @@ from ebbing.erasure.byte_search import WORD_BYTES, occurring
 from ebbing.external.source import Leftover, LeftoverKind, Leftovers
 from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in
 from ebbing.external.sqlite.recovered_text import READABLE, CarvedText, carve, unescaped
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import file_errors
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.pages import Pages, blocks, free_blocks, gap, is_btree_page
 from ebbing.storage.sqlite.raw_file import RawFile
@@ -29,18 +29,15 @@ def unused_text(path: Path, name: str = "") -> Leftovers:
         tables = ["sqlite_master", *tables_in(connection)]
         batch: dict[CarvedText, str] = {}
         size = 0
-        try:
-            with closing(RawFile(present)) as image:
-                for where, data in _unused(path.resolve(), name or path.name, Pages(image)):
-                    for found in carve(_ZEROS.sub(b"\0", data)):
-                        if found not in batch and len(found.core.encode()) >= WORD_BYTES:
-                            batch[found] = where
-                            size += len(found.text)
-                    if size > _CHARACTERS_A_PASS:
-                        yield from _unexplained(batch, connection, tables)
-                        batch, size = {}, 0
-        except OSError as error:
-            raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error
+        with file_errors(f"{path} cannot be read"), closing(RawFile(present)) as image:
+            for where, data in _unused(path.resolve(), name or path.name, Pages(image)):
+                for found in carve(_ZEROS.sub(b"\0", data)):
+                    if found not in batch and len(found.core.encode()) >= WORD_BYTES:
+                        batch[found] = where
+                        size += len(found.text)
+                if size > _CHARACTERS_A_PASS:
+                    yield from _unexplained(batch, connection, tables)
+                    batch, size = {}, 0
         yield from _unexplained(batch, connection, tables)
 
 
