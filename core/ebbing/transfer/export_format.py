@@ -1,13 +1,20 @@
-"""The lines of an export, version 1. Files of this version must stay readable: add keys, and never change one."""
+"""The lines of an export, version 1, and the columns of a CSV one. Both must stay readable: add, and never change."""
 
 import base64
 import hashlib
-from collections.abc import Iterator
-from typing import Any
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any, TextIO
 
+from ebbing.external.source import ExternalMemory
+from ebbing.model.enums import Status, Tier
 from ebbing.model.ids import format_id, parse_id
-from ebbing.model.moments import NEVER, Moment, moment_iso, parse_time, to_moment
+from ebbing.model.moments import DAY, NEVER, Moment, moment_iso, parse_time, to_moment
 from ebbing.model.records import Pin, Record, Revision, Source, SourceVersion, canonical_json
+from ebbing.output_files import write_table
+from ebbing.policy.upgrade import old_terms
 from ebbing.signing.digests import encode, new_salt
 from ebbing.storage.stubs import Stub
 
@@ -18,6 +25,12 @@ SOURCE, ORDER, SWEPT, PAST, MEMORY, END = "source", "order", "swept", "past", "m
 LINE_TYPES = (HEADER, SOURCE, ORDER, SWEPT, PAST, MEMORY, END)
 UPGRADED = "upgraded"  # in the header: its store tells guessed importances apart, and has none of the old terms
 _PAST_CHARACTERS_A_LINE = 2_000_000
+CSV_HEADINGS = (
+    *("id", "text", "scope", "kind", "tier", "layer", "status", "strength", "importance", "origin", "authority"),
+    *("subjects", "created", "expires", "recalls", "writer", "run", "request", "derived_from", "pins", "fields"),
+    *("hold", "integrity"),
+)
+_VERSION_HEADING, _VERSION = "export_version", "2"  # the last column, which 0.1.0 lacks
 
 
 class ExportHash:
@@ -131,3 +144,48 @@ def _revision_of(item: Line) -> Revision:
     pins = tuple(Pin(0, name, version) for name, version in sorted(item["pins"].items()))
     worded = (item["author"], item["text"], item["fields"], item["flags"], item["quarantine"])
     return Revision(item["revision"], moment(item["at"]), *worded, pins)
+
+
+def inherited_status(id_: str, status: str, parents: Iterable[str], quarantined: set[str]) -> str:
+    """In 0.1.0, a quarantine did not reach derived memories. `quarantined` gathers ids from one row to the next."""
+    inherits = not quarantined.isdisjoint(parents)
+    if inherits or status == Status.QUARANTINED:
+        quarantined.add(id_)
+    is_withheld = status in (Status.REJECTED, Status.RESTRICTED, Status.SUPERSEDED)
+    return str(Status.QUARANTINED) if inherits and not is_withheld else status
+
+
+def write_csv(file: TextIO, memories: Iterable[Mapping[str, Any]]) -> None:
+    rows = ([*(_cell(memory[name]) for name in CSV_HEADINGS), _VERSION] for memory in memories)
+    write_table(file, (*CSV_HEADINGS, _VERSION_HEADING), rows)
+
+
+def is_csv_export(row: ExternalMemory) -> bool:
+    """Whether a table's row was written by `write_csv`."""
+    return {"tier", "status", "authority", "integrity"} <= row.extra.keys()
+
+
+def from_csv_export(row: ExternalMemory, quarantined: set[str]) -> ExternalMemory:
+    """The table does not say which importances were guessed, so none may make a memory fade."""
+    row = row if _VERSION_HEADING in row.extra else _upgraded_csv_row(row, quarantined)
+    return replace(row, stated=False, superseded=row.extra["status"] == Status.SUPERSEDED)
+
+
+def _upgraded_csv_row(row: ExternalMemory, quarantined: set[str]) -> ExternalMemory:
+    """Today's defaults for a row from 0.1.0. It names no policy, so the old default's terms are known by length."""
+    parents = re.findall(r"\w+", str(row.extra.get("derived_from", "")))
+    status = inherited_status(row.ref.get("id", ""), row.extra["status"], parents, quarantined)
+    row = replace(row, extra={**row.extra, "status": status})
+    in_session = row.extra["tier"] == Tier.WORKING and '"keyPath"' in str(row.extra.get("fields"))
+    terms = [days * DAY for days in old_terms(str(row.extra.get("kind")), in_session=in_session)]
+    if row.created and row.expires and to_moment(row.expires) - to_moment(row.created) in terms:
+        row = replace(row, expires=None)
+    return row
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float):
+        return f"{value:.6f}".rstrip("0").rstrip(".")
+    return "" if value in (None, (), {}) else json.dumps(value, ensure_ascii=False)

@@ -68,11 +68,11 @@ class _Upgrade:
     def memory(self, line: Line) -> Line:
         events = [item for item in line.get("past", ()) if "event" in item]
         is_confirmed = bool(events and events[-1]["marks"] & Mark.CONFIRMED)
-        inherits = not (is_confirmed or self._quarantined.isdisjoint(line.get("derived_from", ())))
-        if inherits and line["status"] not in (Status.REJECTED, Status.RESTRICTED, Status.SUPERSEDED):
-            line = {**line, "status": Status.QUARANTINED}
-        if inherits or line["status"] == Status.QUARANTINED:
-            self._quarantined.add(line["id"])
+        parents = () if is_confirmed else line.get("derived_from", ())
+        line = {
+            **line,
+            "status": export_format.inherited_status(line["id"], line["status"], parents, self._quarantined),
+        }
         if self._has_old_terms and line["expires"]:
             in_session = line["kind"] == "working" and bool(line.get("stored", {}).get("fingerprint"))
             starts = [

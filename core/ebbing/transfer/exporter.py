@@ -31,8 +31,7 @@ from ebbing.output_files import open_replacement
 from ebbing.signing.digests import commitment
 from ebbing.storage.batches import batches
 from ebbing.transfer import export_format
-from ebbing.transfer.csv_export import write_csv
-from ebbing.transfer.export_format import Line
+from ebbing.transfer.export_format import Line, write_csv
 from ebbing.write.entry import envelope_of, vector_digest
 
 LOSSLESS_SUFFIXES, CSV_SUFFIX = (".jsonl", ".ndjson"), ".csv"

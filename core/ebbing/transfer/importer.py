@@ -36,9 +36,9 @@ from ebbing.signing.keys import review_key_id
 from ebbing.signing.roles import Role
 from ebbing.storage import entries
 from ebbing.storage.batches import batches
-from ebbing.transfer import csv_export, export_reader
+from ebbing.transfer import export_reader
 from ebbing.transfer.erasure_check import ErasureCheck
-from ebbing.transfer.export_format import Line
+from ebbing.transfer.export_format import Line, from_csv_export, is_csv_export
 from ebbing.transfer.export_reader import SignedExport
 from ebbing.transfer.framework_items import REJECTED, ItemVersion, ItemWriter, retire, screened_version, version_of
 from ebbing.transfer.import_report import ImportReport
@@ -192,7 +192,7 @@ class _Importer:
             if row.item:
                 return self._prepare_item(tx, screen, row, row.item, scope)
             checked_text(row.text)
-            row = csv_export.as_exported(row, self._quarantined) if csv_export.is_exported(row) else row
+            row = from_csv_export(row, self._quarantined) if is_csv_export(row) else row
             self.saw_ids |= row.has_id
             mark = fingerprint(self._source, row, scope)
             if tx.tables.memories.has_fingerprint(mark):
@@ -312,7 +312,7 @@ class _Importer:
 
     def _held(self, policy: Policy, candidate: _PreparedRow) -> str:
         row, rule = candidate.row, policy.rule(candidate.draft.kind)
-        is_ours = self._source.is_export or csv_export.is_exported(row)
+        is_ours = self._source.is_export or is_csv_export(row)
         status = row.extra["status"] if is_ours else None
         # As a note it would wait for nobody, even if it rests on a rejected memory.
         withheld = status in _WITHHELD or (status == Status.PENDING and not rule.needs_confirmation)

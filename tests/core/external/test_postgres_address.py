@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from ebbing.external.detection import locate
-from ebbing.external.postgres.address import ServerAddress
+from ebbing.external.postgres import ServerAddress
 from ebbing.model.errors import EbbingError, InvalidInputError
 
 

@@ -7,8 +7,17 @@ from functools import partial
 
 from ebbing.external.eraser import THREAD, Copy, StoredRow
 from ebbing.external.erasure import nearby_files
-from ebbing.external.postgres.address import URL_HELP, ServerAddress, is_postgres_url
-from ebbing.external.postgres.tables import Connection, ProductTable, ServerTable, Tables, every_table, paged
+from ebbing.external.postgres import (
+    URL_HELP,
+    Connection,
+    ProductTable,
+    ServerAddress,
+    ServerTable,
+    Tables,
+    every_table,
+    is_postgres_url,
+    paged,
+)
 from ebbing.external.product import Product
 from ebbing.external.products.langgraph.postgres import CheckpointTable, ItemTable, VectorTable
 from ebbing.external.products.mem0.history import HistoryEraser, history_knowing, history_rows, other_mem0_store

@@ -11,8 +11,7 @@ from ebbing.erasure.selector import Selector
 from ebbing.external.detection import locate
 from ebbing.external.erasure import pipeline
 from ebbing.external.health import health_report
-from ebbing.external.postgres.address import ServerAddress
-from ebbing.external.postgres.tables import PAGE_ROWS
+from ebbing.external.postgres import PAGE_ROWS, ServerAddress
 from ebbing.external.store import ExternalStore
 from ebbing.model.errors import StoreFileError
 from ebbing.model.ids import format_id

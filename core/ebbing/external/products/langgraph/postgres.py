@@ -7,7 +7,7 @@ from typing import Any
 
 from ebbing.external.eraser import RECORD, StoredRow, parsed
 from ebbing.external.fields.values import MAX_VALUE_BYTES
-from ebbing.external.postgres.tables import Connection, ProductTable, ServerKey, Tables, bounded_text, paged
+from ebbing.external.postgres import Connection, ProductTable, ServerKey, Tables, bounded_text, paged
 from ebbing.external.products.langgraph import checkpoints
 from ebbing.external.products.langgraph.sqlite import ABOUT_THREADS, item_of, item_row, memory_of
 from ebbing.external.source import ExternalMemory, Leftover, LeftoverKind, Leftovers, Rows

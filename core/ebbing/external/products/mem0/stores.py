@@ -24,7 +24,7 @@ from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.open_processes import locked
 from ebbing.external.erasure.packed_values import main_text, unpacked_strings
 from ebbing.external.fields.values import MAX_VALUE_BYTES, rest_of
-from ebbing.external.postgres.tables import Connection, ProductTable, ServerKey, Tables, bounded_text, paged
+from ebbing.external.postgres import Connection, ProductTable, ServerKey, Tables, bounded_text, paged
 from ebbing.external.product import Product
 from ebbing.external.products.mem0.history import (
     COLUMNS,

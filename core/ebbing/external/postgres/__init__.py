@@ -1,1 +1,0 @@
-"""Connecting to a PostgreSQL server, and reading its tables."""
