@@ -5,11 +5,8 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ebbing.agent import Agent
 from ebbing.audit.report import Verification
 from ebbing.audit.verification import verify
-from ebbing.backup.backups import back_up
-from ebbing.backup.restore import restore
 from ebbing.embedding.embedder import Embedder, EmbeddingFunction
 from ebbing.engine.descriptions import describe
 from ebbing.engine.embeddings import EmbeddingStatus
@@ -23,13 +20,15 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import Clock, to_moment
 from ebbing.model.progress import Progress, no_progress
 from ebbing.queries.memory_list import each_memory
-from ebbing.retention.sweep import Sweep, sweep
-from ebbing.reviewer import Reviewer
 from ebbing.transfer.source_lists import read_sources
 from ebbing.write import source_versions
 from ebbing.write.draft import checked_version
 
+# These are slow to load, and the window and most commands use few of them, so the methods import them.
 if TYPE_CHECKING:
+    from ebbing.agent import Agent
+    from ebbing.retention.sweep import Sweep
+    from ebbing.reviewer import Reviewer
     from ebbing.transfer.import_report import ImportReport
 
 
@@ -71,12 +70,16 @@ class Store:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def agent(self, scope: str, name: str = "agent", *, max_origin: str = Origin.TRUSTED) -> Agent:
+    def agent(self, scope: str, name: str = "agent", *, max_origin: str = Origin.TRUSTED) -> "Agent":
         """A writer confined to one scope. With `max_origin="untrusted"`, all it writes is untrusted."""
+        from ebbing.agent import Agent
+
         return Agent(self._engine, scope, name, max_origin)
 
-    def reviewer(self, name: str) -> Reviewer:
+    def reviewer(self, name: str) -> "Reviewer":
         """A person whose decisions are signed with the review key. Raises if this account lacks that key."""
+        from ebbing.reviewer import Reviewer
+
         return Reviewer(self._engine, name)
 
     def set_source_version(
@@ -163,6 +166,8 @@ class Store:
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy the store while it is in use. Later erasures list the backup on their receipts."""
+        from ebbing.backup.backups import back_up
+
         back_up(self._engine, store_path(path))
 
     @staticmethod
@@ -178,14 +183,18 @@ class Store:
 
         What was done only in a copy of the store is left out, unless `with_copies` is True.
         """
+        from ebbing.backup.restore import restore
+
         name = checks.checked_name(reviewer, "The reviewer's name")
         restore(store_path(path), store_path(backup), name, clock, with_copies=with_copies)
 
-    def sweep(self, scope: str | None = None, *, dry_run: bool = False, confirm_date: date | None = None) -> Sweep:
+    def sweep(self, scope: str | None = None, *, dry_run: bool = False, confirm_date: date | None = None) -> "Sweep":
         """Delete what the policy's retention and budget no longer allow, and scrub its bytes.
 
         After a year without use the clock may be wrong, so it raises unless `confirm_date` is today's date.
         """
+        from ebbing.retention.sweep import sweep
+
         return sweep(self._engine, scope, dry_run=dry_run, confirm_date=confirm_date)
 
     def verify(self) -> Verification:

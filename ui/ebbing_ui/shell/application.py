@@ -50,7 +50,7 @@ def run_window(application: QApplication, path: Location | None, choices: TableC
     else:
         window.open_demo()
 
-    _collect_on_this_thread(window)
+    collect_on_this_thread(window)
     for interruption in (signal.SIGINT, signal.SIGTERM):
         signal.signal(interruption, lambda *_: QTimer.singleShot(0, window.close))
     window.closed.connect(lambda: application.exit(0))
@@ -64,7 +64,7 @@ def _share_one_heap() -> None:
         set_option(_M_ARENA_MAX, 1)
 
 
-def _collect_on_this_thread(owner: QObject) -> None:
+def collect_on_this_thread(owner: QObject) -> None:
     """Left alone, Python collects garbage on whichever thread is allocating, and Qt objects must die on this one."""
     gc.disable()
     gc.freeze()

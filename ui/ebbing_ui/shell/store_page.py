@@ -1,4 +1,4 @@
-"""Everything on screen while one store is open."""
+"""Everything on screen while one store is open. Its dialogs are loaded when first used."""
 
 from typing import TYPE_CHECKING, cast
 
@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
 
 from ebbing.model.search_filter import SearchFilter
 from ebbing.service.stores import OpenStore
-from ebbing_ui.connect.dialog import offer_connection
 from ebbing_ui.external.banner import ExternalStoreBanner
 from ebbing_ui.keys.banner import KeysBanner
 from ebbing_ui.privacy.ledger_replay import OutdatedCopyBanner
@@ -142,10 +141,12 @@ class StorePage(QWidget):
             self.tour.start()
 
     def offer_connection(self) -> None:
+        from ebbing_ui.connect.dialog import offer_connection
+
         offer_connection(self, self.workspace)
 
     def offer_export(self) -> None:
-        from ebbing_ui.transfer.dialogs import ExportDialog  # or the first frame would wait for it
+        from ebbing_ui.transfer.dialogs import ExportDialog
 
         ExportDialog(self, self.workspace).open_to_export()
 

@@ -3,11 +3,10 @@
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from ebbing import Reviewer
 from ebbing.model.enums import Action
 from ebbing.model.errors import EbbingError
 from ebbing.model.records import Head
@@ -22,6 +21,9 @@ from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.tasks import Failed, StoppedError, Tasks
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.verifier import Verifier
+
+if TYPE_CHECKING:
+    from ebbing import Reviewer
 
 Answer = TypeVar("Answer")
 
@@ -166,7 +168,7 @@ class Workspace(QObject):
         self.tasks.ask(channel, work, then, failed)
 
     def decide(
-        self, decision: Callable[[Reviewer], Answer], then: Callable[[Answer], None], failed: Failed | None = None
+        self, decision: Callable[["Reviewer"], Answer], then: Callable[[Answer], None], failed: Failed | None = None
     ) -> None:
         """Act on the present, as the named reviewer."""
         self.change(lambda store, name: decision(store.reviewer(name)), then, failed)
