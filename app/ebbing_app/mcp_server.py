@@ -140,12 +140,12 @@ def build_server(store: OpenStore, scope: str, name: str) -> MCPServer[Any]:
     tools = _Tools(store, scope, name)
     for title in (title for title in vars(_Tools) if not title.startswith("_")):
         tool, hints = getattr(tools, title), _REPLACES if title == "update_memory" else _ADDS
-        server.add_tool(_refusing(tool), description=inspect.getdoc(tool), annotations=hints)
+        server.add_tool(_with_tool_errors(tool), description=inspect.getdoc(tool), annotations=hints)
     return server
 
 
-def _refusing(tool: Callable[..., Any]) -> Callable[..., Any]:
-    """The SDK hides the message of any other error from the model."""
+def _with_tool_errors(tool: Callable[..., Any]) -> Callable[..., Any]:
+    """Turn Ebbing's errors into tool errors, since the SDK hides any other error's message from the model."""
 
     @functools.wraps(tool)
     def plain(**arguments: Any) -> Any:

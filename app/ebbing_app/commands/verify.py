@@ -10,10 +10,8 @@ from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.service.audit import verify_store
-from ebbing.service.backups import accept_history, preview_replay
 from ebbing.service.stores import open_store
 from ebbing_app import terminal
-from ebbing_app.previews import replay_json, replay_lines
 from ebbing_app.terminal import FILE, say
 
 
@@ -27,6 +25,9 @@ def verify(path: Path, accept: bool, yes: bool, reviewer: str, as_json: bool) ->
     """Check every signature and the audit chain, and name each bad row."""
     if yes and not accept:
         raise InvalidInputError("--yes goes with --accept.")
+    if accept:  # these are slow to load
+        from ebbing.service.backups import accept_history, preview_replay
+        from ebbing_app.previews import replay_json, replay_lines
     waiting, proved = None, True
     with open_store(path) as store, terminal.progress_bar() as progress:
         result = verify_store(store, progress)

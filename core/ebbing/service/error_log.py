@@ -26,8 +26,8 @@ def log_file() -> Path:
 
 
 def log_unexpected(error: BaseException) -> LoggedError:
-    """Never raises. Both texts of the answer are fit to show and to pass on."""
-    details = "\n".join([_setting(), *_described(error, set())])
+    """Add an error to the log. It never raises, and both texts that it returns are fit to show and to pass on."""
+    details = "\n".join([_versions(), *_described(error, set())])
     try:
         _append(details)
         where = f"The details, without any memory's text, are in {log_file()}."
@@ -36,7 +36,7 @@ def log_unexpected(error: BaseException) -> LoggedError:
     return LoggedError(f"Ebbing met an unexpected {type(error).__name__}. {where}", details)
 
 
-def _setting() -> str:
+def _versions() -> str:
     from importlib.metadata import version  # slow to load, and seldom needed
 
     return (

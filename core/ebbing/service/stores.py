@@ -99,10 +99,10 @@ def open_store(path: str | os.PathLike[str], *, create: bool = False, clock: Clo
 
 
 def engine_of(store: Store) -> Engine:
-    """For this package alone."""
+    """The engine behind a store. Only this package may call it."""
     return store._engine
 
 
 def external_of(store: OpenStore) -> "ExternalStore | None":
-    """For this package alone."""
+    """The other product's store behind a handle, if there is one. Only this package may call it."""
     return store._external

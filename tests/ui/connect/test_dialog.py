@@ -24,7 +24,7 @@ def test_the_dialog_gives_code_that_writes_to_the_open_store_and_overview_shows_
     user.type(dialog.scope.lineEdit(), " ")
     assert not dialog.yes.isEnabled()
     user.type(dialog.scope.lineEdit(), AWKWARD)
-    dialog.way.setCurrentText("Python")
+    dialog.integration.setCurrentText("Python")
     user.click(dialog.yes)
     user.click(dialog.no)
     assert "Fridays" in python("-c", QApplication.clipboard().text()).stdout
@@ -71,7 +71,7 @@ def test_the_dialog_says_when_the_mcp_extra_is_missing(look, monkeypatch):
     user = look("Overview")
     user.click(user.view.empty_state.button)
     assert "ebbing[mcp]" in user.dialog.warning.text()
-    user.dialog.way.setCurrentText("Python")
+    user.dialog.integration.setCurrentText("Python")
     assert not user.dialog.warning.isVisible()
     user.click(user.dialog.no)
 

@@ -10,7 +10,6 @@ from ebbing.model.enums import Integrity
 from ebbing.model.errors import EbbingError, InvalidInputError
 from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
-from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.service.audit import EventFilter, LogEntry, Problem, event_seqs, export_log, log_entries
 from ebbing.service.auditor_report import audit_report, findings, save_audit_report
 from ebbing.service.backups import ReplayPlan, ReplayResult, accept_history, preview_replay
@@ -209,7 +208,7 @@ class AuditView(View):
     def _open_problem(self, problem: Problem) -> None:
         if problem.what == "memory":
             self.workspace.set_filter(scope=None, at=None)
-            self.workspace.show_list(SearchFilter(terms=(SearchTerm("id", ":", problem.id),)))
+            self.workspace.show_ids(problem.id)
         elif problem.what == "event" and problem.id.isdigit():
             self.filters.reset()
             self.log.select_keys([int(problem.id)])

@@ -33,8 +33,7 @@ class ActivityCard(Card):
         self.table.opened.connect(self._open)
         top = holder(row(heading("Live activity"), STRETCH, self.connect_button), self.summary, gap=0)
         top.setContentsMargins(13, 7, 6, 8)
-        super().__init__(top, self.table, margin=1, gap=0)
-        self.body.setStretch(1, 1)
+        super().__init__(top, self.table, margin=1, gap=0, stretch=(0, 1))
         workspace.state_changed.connect(self._refresh)
         timer = QTimer(self)  # a repeated recall changes nothing that the workspace watches
         timer.timeout.connect(self._refresh)

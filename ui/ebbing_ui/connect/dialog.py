@@ -19,11 +19,11 @@ _SCOPES_OFFERED = 200
 class ConnectDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.way, self.scope, self.code = QComboBox(), QComboBox(editable=True), QPlainTextEdit(readOnly=True)
+        self.integration, self.scope, self.code = QComboBox(), QComboBox(editable=True), QPlainTextEdit(readOnly=True)
         self.hint, self.warning = paragraph(), paragraph(tone="amber")
-        for widget, name in ((self.way, "Way in"), (self.scope, "Scope"), (self.code, "What to paste")):
+        for widget, name in ((self.integration, "Way in"), (self.scope, "Scope"), (self.code, "What to paste")):
             widget.setAccessibleName(name)
-        self.way.addItems(list(INTEGRATIONS))
+        self.integration.addItems(list(INTEGRATIONS))
         if completer := self.scope.completer():  # or it would turn "acme" into "Acme", which is another scope
             completer.setCaseSensitivity(Qt.CaseSensitivity.CaseSensitive)
             completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
@@ -36,13 +36,14 @@ class ConnectDialog(Dialog):
         self._refusal = ""
         if snapshot and not snapshot.policy.lets_write("note", AGENT, AGENT):
             self._refusal = f"The {snapshot.policy.name} policy lets agents store no notes, so such writes are refused."
-        choices = row(Label("With", "muted"), self.way, Label("in the scope", "muted"), self.scope)
-        choices.setStretch(3, 1)
+        choices = row(
+            Label("With", "muted"), self.integration, Label("in the scope", "muted"), self.scope, stretch=(0, 0, 0, 1)
+        )
         about = "The agent is confined to one scope. It can propose and recall, but never confirm, grant or erase."
         super().__init__(parent, "Connect an agent", about, "Copy", choices, self.code, self.hint, self.warning)
         self.no.setText("Close")
         self.setMinimumWidth(760)
-        self.way.currentTextChanged.connect(self._show)
+        self.integration.currentTextChanged.connect(self._show)
         self.scope.currentTextChanged.connect(self._show)
         self._show()
 
@@ -54,7 +55,7 @@ class ConnectDialog(Dialog):
         self.tell("Copied. What the agent does will appear under Live activity on Overview.", "green")
 
     def _show(self) -> None:
-        title = self.way.currentText()
+        title = self.integration.currentText()
         self.state.hide()
         self.warning.say(f"{obstacle(title)} {self._refusal}".strip(), "amber")
         self.warning.setVisible(bool(self.warning.text()))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ebbing.service.keys import KEYS_FILE, PASSPHRASE_FILE
 
 # An MCP client starts its servers with a bare environment, and these say where the keys are.
-_LEADS_TO_KEYS = (
+_KEY_VARIABLES = (
     "EBBING_HOME",
     "DBUS_SESSION_BUS_ADDRESS",
     "XDG_CONFIG_HOME",
@@ -74,29 +74,30 @@ INTEGRATIONS = {
 def snippet(title: str, store: Path, scope: str) -> str:
     if title == MCP:
         return _mcp_configuration(store, scope)
-    way = INTEGRATIONS[title]
+    integration = INTEGRATIONS[title]
     lines = [
         "from ebbing import Store",
-        *([f"from ebbing.integrations.{way.imports}"] if way.imports else []),
+        *([f"from ebbing.integrations.{integration.imports}"] if integration.imports else []),
         "",
         f"agent = Store.open({_literal(str(store))}).agent({_literal(scope)})",
-        way.use,
-        *([f"# Then: {way.next_step}"] if way.next_step else []),
+        integration.use,
+        *([f"# Then: {integration.next_step}"] if integration.next_step else []),
     ]
     return "\n".join(lines) + "\n"
 
 
 def advice(title: str) -> str:
-    way = INTEGRATIONS[title]
+    integration = INTEGRATIONS[title]
     if title == MCP:
-        return way.next_step
-    install = f"Install {f'ebbing[{way.extra}]' if way.extra else 'ebbing'} where the agent runs, and paste this in."
+        return integration.next_step
+    package = f"ebbing[{integration.extra}]" if integration.extra else "ebbing"
+    install = f"Install {package} where the agent runs, and paste this in."
     home = os.environ.get("EBBING_HOME")
     return f"{install} Run it under this account{f', with EBBING_HOME={home}' if home else ''}, so it finds the keys."
 
 
 def obstacle(title: str) -> str:
-    """Why it would not work yet."""
+    """Why this integration would not work yet, if it would not."""
     if title == MCP and find_spec("mcp") is None:
         return "This copy of Ebbing cannot serve MCP yet. Install ebbing[mcp] beside it first."
     return ""
@@ -110,7 +111,7 @@ def _literal(text: str) -> str:
 def _mcp_configuration(store: Path, scope: str) -> str:
     start = [] if getattr(sys, "frozen", False) else ["-m", "ebbing_app"]
     server: dict[str, object] = {"command": sys.executable, "args": [*start, "mcp", str(store), "--scope", scope]}
-    if environment := {name: os.environ[name] for name in _LEADS_TO_KEYS if os.environ.get(name)}:
+    if environment := {name: os.environ[name] for name in _KEY_VARIABLES if os.environ.get(name)}:
         server["env"] = environment
     settings = ",\n".join(f'      "{name}": {json.dumps(value)}' for name, value in server.items())
     return f'{{\n  "mcpServers": {{\n    "ebbing": {{\n{settings}\n    }}\n  }}\n}}\n'

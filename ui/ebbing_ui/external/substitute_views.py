@@ -18,9 +18,7 @@ from ebbing_ui.widgets.view import View
 
 def _offer(workspace: Workspace, title: str, advice: str) -> Card:
     words = column(Label(title, scale=1.15, bold=True, wrap=True), paragraph(advice), gap=4)
-    line = row(words, button("Import…", workspace.import_requested.emit, role="primary"), gap=GAP)
-    line.setStretch(0, 1)
-    return Card(line)
+    return Card(row(words, button("Import…", workspace.import_requested.emit, role="primary"), gap=GAP, stretch=(1,)))
 
 
 class UnreviewedView(View):

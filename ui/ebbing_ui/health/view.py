@@ -3,7 +3,6 @@ import threading
 from PySide6.QtCore import Qt
 
 from ebbing.model.errors import EbbingError
-from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.service.external_erasure import why_not_erasable
 from ebbing.service.health import Health, HealthCheck, HealthFinding, check_health
 from ebbing.service.view_state import ViewState
@@ -17,7 +16,7 @@ from ebbing_ui.widgets.view import View
 
 _INTRODUCTION = "Reads every memory for what should not be there. It changes nothing."
 # Larger stores take long enough that the report waits to be asked for.
-_EXAMINED_UNASKED_UP_TO = 100_000
+_AUTO_CHECK_LIMIT = 100_000
 
 
 class HealthView(View):
@@ -44,11 +43,9 @@ class HealthView(View):
         )
         self.findings.opened.connect(lambda place: self._open(self.findings.rows.fetched(place)))
         self._check_title, self._meaning = heading(""), paragraph()
-        top = row(column(heading("Health report"), self.summary, gap=4), self.run, gap=GAP)
-        top.setStretch(0, 1)
+        top = row(column(heading("Health report"), self.summary, gap=4), self.run, gap=GAP, stretch=(1,))
         self.erase = button("Erase in place…", lambda: workspace.view_requested.emit("Privacy"))
-        about = row(column(self._check_title, self._meaning, gap=4), self.erase, gap=GAP)
-        about.setStretch(0, 1)
+        about = row(column(self._check_title, self._meaning, gap=4), self.erase, gap=GAP, stretch=(1,))
         listing = Card(holder(about, margin=15), self.findings, margin=1, gap=0)
         checks = Card(self.checks, margin=1)
         checks.setMinimumWidth(340)
@@ -61,7 +58,7 @@ class HealthView(View):
             self.forget()
             self._asked_for = (view_state.frame.view_filter.scope,)
             loading = (external := self.workspace.store.external) and external.is_loading
-            if len(view_state.frame.snapshot) <= _EXAMINED_UNASKED_UP_TO and not loading:
+            if len(view_state.frame.snapshot) <= _AUTO_CHECK_LIMIT and not loading:
                 self._run()
 
     def take_focus(self) -> None:
@@ -134,7 +131,7 @@ class HealthView(View):
         if finding.id:
             self.workspace.set_filter(at=None)
             self.workspace.select([finding.number])
-            self.workspace.show_list(SearchFilter(terms=(SearchTerm("id", ":", finding.id),)))
+            self.workspace.show_ids(finding.id)
 
 
 def _count(_: int, check: HealthCheck) -> Cell:

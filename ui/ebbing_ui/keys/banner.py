@@ -27,10 +27,9 @@ class KeysBanner(QFrame):
         self.warning = paragraph(tone="amber")
         self.save = button("Save a recovery file…", lambda: self._dialogs.save_recovery(), role="primary")
         self.import_keys = button("Import keys…", lambda: self._dialogs.import_keys())
-        self.lost = button("The keys are lost…", self._offer_rescue)
-        layout = fill(QHBoxLayout(self), self.warning, self.save, self.import_keys, self.lost)
+        self.lost = button("The keys are lost…", self._offer_options)
+        layout = fill(QHBoxLayout(self), self.warning, self.save, self.import_keys, self.lost, stretch=(1,))
         layout.setContentsMargins(16, 6, 14, 6)
-        layout.setStretch(0, 1)
         self.hide()
         if not workspace.store.is_external:
             workspace.state_changed.connect(self._follow)
@@ -43,13 +42,13 @@ class KeysBanner(QFrame):
 
         return KeyDialogs(self, self._workspace)
 
-    def _offer_rescue(self) -> None:
+    def _offer_options(self) -> None:
         from ebbing_ui.keys.lost_key_dialogs import offer_lost_key_options
 
         offer_lost_key_options(self, self._workspace, self.store_requested.emit)
 
     def _follow(self) -> None:
-        """The keyring is not asked at every write."""
+        """Check again only if something changed, so that the keyring is not asked at every write."""
         if self._workspace.view_state and self._checked_for != self._state():
             self._check()
 

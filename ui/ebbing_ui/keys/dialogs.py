@@ -1,4 +1,4 @@
-"""What the Keys tab asks before it saves, imports or signs."""
+"""The dialogs that save, import, enrol and rotate keys."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -33,14 +33,14 @@ class KeyDialogs(QObject):
             "With the store, this file and its passphrase, you can carry on from another machine, and so can anyone "
             "else. Keep it away from this machine. A forgotten passphrase cannot be reset."
         )
-        self._save_locked("Save a recovery file", advice, "recovery", key_files.export_recovery)
+        self._save_with_passphrase("Save a recovery file", advice, "recovery", key_files.export_recovery)
 
     def issue_credential(self) -> None:
         advice = (
             "An agent on another account can write and recall with it, but never confirm, grant or erase. Copy the "
             "file to that account and import it there. It lasts until the write key is rotated."
         )
-        self._save_locked("Issue an agent's credential", advice, "credential", key_files.issue_credential)
+        self._save_with_passphrase("Issue an agent's credential", advice, "credential", key_files.issue_credential)
 
     def import_keys(self) -> None:
         def chosen(path: Path) -> None:
@@ -84,7 +84,7 @@ class KeyDialogs(QObject):
         def prepare() -> Work:
             signer, rotate = self._workspace.preferences.reviewer, rotating.isChecked()
             notice = f"{person.title} is withdrawn."
-            return _saying(notice, lambda: keys.withdraw_reviewer(self._store, signer, person.key, rotate=rotate))
+            return _with_notice(notice, lambda: keys.withdraw_reviewer(self._store, signer, person.key, rotate=rotate))
 
         self._ask(Dialog(self._parent, f"Withdraw {person.title}?", advice, "Withdraw", rotating, danger=True), prepare)
 
@@ -93,16 +93,18 @@ class KeyDialogs(QObject):
 
         def prepare() -> Work:
             signer = self._workspace.preferences.reviewer
-            return _saying("The write key is rotated.", lambda: self._store.reviewer(signer).rotate_write_key())
+            return _with_notice("The write key is rotated.", lambda: self._store.reviewer(signer).rotate_write_key())
 
         self._ask(Dialog(self._parent, "Rotate the write key?", advice, "Rotate", danger=True), prepare)
 
-    def _save_locked(self, title: str, advice: str, kind: str, save: Callable[[OpenStore, Path, str], None]) -> None:
+    def _save_with_passphrase(
+        self, title: str, advice: str, kind: str, save: Callable[[OpenStore, Path, str], None]
+    ) -> None:
         secret, file = PassphraseField(new=True), SaveField("Save as", self._suggested(f"{kind}.json"))
 
         def prepare() -> Work:
             path, passphrase = file.path(), secret.passphrase()
-            return _saying(f"Saved {path}.", lambda: save(self._store, path, passphrase))
+            return _with_notice(f"Saved {path}.", lambda: save(self._store, path, passphrase))
 
         self._ask(Dialog(self._parent, title, advice, "Save", secret, file), prepare)
 
@@ -143,7 +145,7 @@ class KeyDialogs(QObject):
         def prepare() -> Work:
             arguments = (self._workspace.preferences.reviewer, key, name.text().strip(), roles.roles(), file.path())
             notice = f"Saved {file.path()}. Send it to {name.text().strip()} to import."
-            return _saying(notice, lambda: keys.enrol_reviewer(self._store, *arguments))
+            return _with_notice(notice, lambda: keys.enrol_reviewer(self._store, *arguments))
 
         self._ask(Dialog(self._parent, title, advice, yes, labelled("Their name", name), roles, file), prepare)
 
@@ -169,7 +171,7 @@ class KeyDialogs(QObject):
         return Path.home() / f"{self._store.path.stem}-{ending}"
 
 
-def _saying(notice: str, work: Callable[[], object]) -> Work:
+def _with_notice(notice: str, work: Callable[[], object]) -> Work:
     def run() -> str:
         work()
         return notice

@@ -1,4 +1,4 @@
-"""The inputs that the questions about keys share."""
+"""The inputs that the dialogs about keys share."""
 
 from pathlib import Path
 
@@ -28,7 +28,7 @@ def labelled(name: str, field: QLineEdit, shown: Part = None) -> Part:
 
 
 class SaveField(QWidget):
-    """In the question itself, so that a refused path is mended without typing the rest again."""
+    """A path to save to. It is part of the dialog, so a refused path is corrected without typing the rest again."""
 
     def __init__(self, name: str, suggested: Path) -> None:
         super().__init__()

@@ -162,7 +162,7 @@ class KeylessErasureDialog(Dialog):
         workspace.refresh()
         receipts = ReceiptsPage(workspace, wide=True)
         receipts.show_receipts([receipt])
-        # Its parent is the window, since an erasure closes the questions of the views.
+        # Its parent is the window, since an erasure closes the views' dialogs.
         shown = MessageDialog(self._parent.window(), "The receipt", "It is also in the Privacy view.", receipts)
         shown.setMinimumSize(900, 560)
         shown.open()

@@ -31,18 +31,18 @@ class KeysPane(QWidget):
         self._workspace = workspace
         self.shown: KeyStatus | None = None
         self._chosen: str | None = None
-        ask = KeyDialogs(self, workspace)
+        dialogs = KeyDialogs(self, workspace)
         workspace.keys_changed.connect(self.refresh)
         self.account, self.warning = paragraph(tone=""), paragraph(tone="amber")
         self.places, self.write_keys = FactList(), FactList()
-        self.save_recovery = button("Save a recovery file…", ask.save_recovery, role="primary")
-        self.import_keys = button("Import keys…", ask.import_keys)
-        self.request = button("Ask to become a reviewer…", ask.request_enrolment)
-        self.enrol = button("Enrol a reviewer…", ask.enrol)
-        self.change_roles = button("Change roles…", lambda: self._for_person(ask.change_roles))
-        self.withdraw = button("Withdraw…", lambda: self._for_person(ask.withdraw), tone="red")
-        self.issue = button("Issue a credential…", ask.issue_credential)
-        self.rotate = button("Rotate the write key…", ask.rotate)
+        self.save_recovery = button("Save a recovery file…", dialogs.save_recovery, role="primary")
+        self.import_keys = button("Import keys…", dialogs.import_keys)
+        self.request = button("Ask to become a reviewer…", dialogs.request_enrolment)
+        self.enrol = button("Enrol a reviewer…", dialogs.enrol)
+        self.change_roles = button("Change roles…", lambda: self._for_person(dialogs.change_roles))
+        self.withdraw = button("Withdraw…", lambda: self._for_person(dialogs.withdraw), tone="red")
+        self.issue = button("Issue a credential…", dialogs.issue_credential)
+        self.rotate = button("Rotate the write key…", dialogs.rotate)
         self.reviewers = Table(
             workspace,
             "Reviewers",
@@ -63,11 +63,8 @@ class KeysPane(QWidget):
             margin=1,
             gap=0,
         )
-        right = column(people, agents, gap=GAP)
-        right.setStretch(0, 1)
-        both = row(own, right, gap=GAP)
-        both.setStretch(0, 6)
-        both.setStretch(1, 5)
+        right = column(people, agents, gap=GAP, stretch=(1,))
+        both = row(own, right, gap=GAP, stretch=(6, 5))
         fill(QVBoxLayout(self), scrolling(holder(both)))
         self._enable()
 
@@ -86,13 +83,13 @@ class KeysPane(QWidget):
         if person := self._person:
             action(person)
 
-    def _show(self, found: KeyStatus) -> None:
-        self.shown = found
-        self.account.say(_NO_KEYS if found.problem else found.account)
-        self.warning.say(found.recovery_warning)
-        self.places.show_facts(_places(found))
-        self.write_keys.show_facts(_write_keys(found))
-        self.reviewers.rows.show_rows(found.reviewers)
+    def _show(self, status: KeyStatus) -> None:
+        self.shown = status
+        self.account.say(_NO_KEYS if status.problem else status.account)
+        self.warning.say(status.recovery_warning)
+        self.places.show_facts(_places(status))
+        self.write_keys.show_facts(_write_keys(status))
+        self.reviewers.rows.show_rows(status.reviewers)
         self._enable()
 
     def _choose(self, rows: list[int]) -> None:
@@ -100,11 +97,11 @@ class KeysPane(QWidget):
         self._enable()
 
     def _enable(self) -> None:
-        found, person = self.shown, self._person
-        roles = found.roles if found else ()
+        status, person = self.shown, self._person
+        roles = status.roles if status else ()
         self.warning.setVisible(bool(self.warning.text()))
         self.save_recovery.setVisible(bool(roles))
-        self.request.setVisible(found is not None and not roles)
+        self.request.setVisible(status is not None and not roles)
         owner = Role.OWNER in roles
         signing, enrolled = owner and self._workspace.store.can_change, person is not None and not person.is_owner
         for control, enabled in (
@@ -127,21 +124,21 @@ def _roles(_: int, person: ReviewKey) -> Cell:
     return Cell(person.powers.capitalize(), "text" if person.roles else "red", caption=since)
 
 
-def _places(found: KeyStatus) -> list[Fact]:
-    facts = [Fact("Keys looked for in" if found.problem else "Keys are in", found.location)]
-    if found.own_key:
-        facts.append(Fact("Review key", found.own_key))
-    if found.recovery:
-        facts.append(Fact("Recovery file", f"Last made on {phrases.date_and_time(found.recovery.made)}"))
-    if found.has_ledger:
-        facts.append(Fact("Erasure ledger", str(found.ledger)))
-    return [*facts, Fact("History's anchor", str(found.anchor))]
+def _places(status: KeyStatus) -> list[Fact]:
+    facts = [Fact("Keys looked for in" if status.problem else "Keys are in", status.location)]
+    if status.own_key:
+        facts.append(Fact("Review key", status.own_key))
+    if status.recovery:
+        facts.append(Fact("Recovery file", f"Last made on {phrases.date_and_time(status.recovery.made)}"))
+    if status.has_ledger:
+        facts.append(Fact("Erasure ledger", str(status.ledger)))
+    return [*facts, Fact("History's anchor", str(status.anchor))]
 
 
-def _write_keys(found: KeyStatus) -> list[Fact]:
-    if not found.write_keys:
+def _write_keys(status: KeyStatus) -> list[Fact]:
+    if not status.write_keys:
         return []
-    *retired, current = found.write_keys
+    *retired, current = status.write_keys
     facts = [Fact("Write key", f"{current.key}, since {phrases.date_and_time(current.since)}")]
     if retired:
         facts.append(Fact(counted(len(retired), "earlier key"), ", ".join(key.key for key in reversed(retired))))

@@ -24,7 +24,7 @@ from ebbing_ui.widgets.text_blocks import TextBlock
 from ebbing_ui.widgets.view import View
 
 _INTRODUCTION = "Does this store forget what it should? A copy is tested, under its policy."
-_FOREIGN = (
+_EXTERNAL = (
     "The tests write memories and ask for them again, so they need the running product and cannot judge it by its "
     "file. To test it, name your LangGraph store or a small adapter on the command line:"
 )
@@ -66,8 +66,7 @@ class LabView(View):
         self.tests = ExperimentList(self.theme, self.evidence.show_test)
 
         words = column(heading("Forgetting tests"), self.summary, gap=4)
-        top = row(words, self.scenarios, self.naive, self.save, self.run, self.stop)
-        top.setStretch(0, 1)
+        top = row(words, self.scenarios, self.naive, self.save, self.run, self.stop, stretch=(1,))
         header = Card(top, self._progress, margin=14)
         panes = self.split("lab", Qt.Orientation.Horizontal, (self.tests, 600), (self.evidence, 600))
         self.arrange(header, row(*self.tiles, gap=GAP), panes).setStretchFactor(panes, 1)
@@ -76,7 +75,7 @@ class LabView(View):
         if workspace.store.is_external:
             self.run.setEnabled(False)
             self.summary.say("This store is another product's, and has not been tested.")
-            header.body.insertLayout(1, column(paragraph(_FOREIGN, ""), TextBlock(_COMMAND, bold=True), gap=4))
+            header.body.insertLayout(1, column(paragraph(_EXTERNAL, ""), TextBlock(_COMMAND, bold=True), gap=4))
         if self._scenarios:
             self._load(self._scenarios)
 

@@ -4,7 +4,6 @@ from functools import partial
 
 from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Hit
-from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.service.memories import Frame, ViewFilter
 from ebbing.service.recall import (
     BEST_SCORE,
@@ -116,7 +115,7 @@ class QueryPage:
             self.hits.empty_state.explain("An agent would get an error", str(error))
 
     def _open(self, found: Hit | Withheld) -> None:
-        self._workspace.show_list(SearchFilter(terms=(SearchTerm("id", ":", found.memory.id),)))
+        self._workspace.show_ids(found.memory.id)
 
 
 def _summary(index: int, hit: Hit) -> Cell:

@@ -88,7 +88,7 @@ class StorePage(QWidget):
         )
 
     def show_view(self, title: str) -> View:
-        """While the store is loading, it is only noted."""
+        """Switch to a view. While the store is loading, the switch waits."""
         self._wanted = title
         if not self._awaited:
             if view_state := self.workspace.view_state:
@@ -170,7 +170,7 @@ class StorePage(QWidget):
         cast("PrivacyView", self.show_view("Privacy")).find_person(names, purpose)
 
     def _close_dialogs(self) -> None:
-        """They may quote what was erased."""
+        """Close the dialogs, since they may quote what was erased."""
         for dialog in self.findChildren(Dialog):
             dialog.reject()
 

@@ -1,4 +1,4 @@
-"""The scope, the search and the "as of" date, which govern every view that looks."""
+"""The scope, the search and the "as of" date, which filter what the views show."""
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtGui import QAction
@@ -70,7 +70,7 @@ class TopBar(QFrame):
         self._follows_date = True
 
     def adapt_to(self, view: View, purpose: str) -> None:
-        """What does not govern the view makes way for a line that says what the view is for."""
+        """Hide the controls that do not apply to the view, and say in their place what the view is for."""
         self._follows_date = view.follows_search_and_date
         self.scope.setEnabled(view.follows_scope)
         self.scope.setVisible(view.follows_scope)

@@ -39,9 +39,8 @@ class TourBar(QFrame):
         self.back = button("Back", lambda: self._go(self._place - 1))
         self.next = button("Next", lambda: self._go(self._place + 1), role="primary")
         words = column(row(self.title, self.count, STRETCH), self.text, gap=1)
-        layout = fill(QHBoxLayout(self), words, self.end, self.back, self.next)
+        layout = fill(QHBoxLayout(self), words, self.end, self.back, self.next, stretch=(1,))
         layout.setContentsMargins(16, 7, 14, 7)
-        layout.setStretch(0, 1)
         self.hide()
 
     def start(self) -> None:

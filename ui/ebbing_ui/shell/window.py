@@ -153,7 +153,7 @@ class Window(QMainWindow):
         self.closed.emit()
 
     def _show_opened(self, store: OpenStore) -> None:
-        """The store that was open last time comes back at the view it was left on."""
+        """Show a store. The one that was open last time comes back at the view it was left on."""
         left_on = self.preferences.text("view").replace("Erasure", "Privacy")  # its name in version 0.1.0
         resumed = (
             self.page is None and left_on in VIEWS_BY_TITLE and str(store.path) == self.preferences.text("last_store")

@@ -71,7 +71,7 @@ class Tasks(QObject):
         then: Callable[[Answer], object],
         failed: Failed | None = None,
     ) -> None:
-        """One query a channel runs at a time, in order. Of those waiting, only the newest is asked."""
+        """Run a query on a worker. A channel runs one at a time, and of those waiting only the newest."""
         self._waiting[channel] = _Job(work, then, failed, channel)
         if channel not in self._running:
             self._ask_next(channel)
@@ -79,7 +79,7 @@ class Tasks(QObject):
     def change(
         self, work: Callable[[], Answer], then: Callable[[Answer], object], failed: Failed | None = None
     ) -> None:
-        """Changes run in order and are never dropped, even when the window closes."""
+        """Run work that writes. Changes run in order and are never dropped, even when the window closes."""
         self._changes_due += 1
         self._changes.submit(self._run, _Job(work, then, failed), self._change_done)
 
@@ -105,7 +105,7 @@ class Tasks(QObject):
                 raise CancelledError
 
     def is_stopped(self) -> bool:
-        """Of the query that this thread is answering."""
+        """Whether the query that this thread is running should stop."""
         job: _Job | None = getattr(self._local, "job", None)
         return job is not None and (job.stopped or self._closed)
 
@@ -115,7 +115,7 @@ class Tasks(QObject):
             self._waiting.pop(channel, None)
 
     def discard_answers(self, *, but: tuple[object, ...] = ()) -> None:
-        """Answers now on their way may hold text that has since been erased."""
+        """Drop the answers now on their way, which may hold text that has since been erased."""
         for channel, job in self._running.items():
             job.wanted &= channel in but
 

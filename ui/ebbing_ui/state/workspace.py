@@ -32,7 +32,7 @@ _SLOW_CHANGE_MS = 1_500
 _MOST_IDS_LISTED = 1_000  # their ids go in the search field
 _CLOCK_TICK_MS = 60_000
 # Larger stores take long enough that verifying waits to be asked for.
-_VERIFIED_UNASKED_UP_TO = 100_000
+_AUTO_VERIFY_LIMIT = 100_000
 
 
 class Workspace(QObject):
@@ -135,9 +135,12 @@ class Workspace(QObject):
         self.set_filter(filter=wanted)
         self.view_requested.emit("Memories")
 
+    def show_ids(self, *ids: str) -> None:
+        self.show_list(SearchFilter(terms=(SearchTerm("id", ":", ",".join(ids)),)))
+
     def show_reappeared(self) -> None:
         self.set_filter(scope=None, at=None)
-        self.show_list(SearchFilter(terms=(SearchTerm("id", ":", ",".join(self.reappeared_ids[:_MOST_IDS_LISTED])),)))
+        self.show_ids(*self.reappeared_ids[:_MOST_IDS_LISTED])
 
     def show_memory(self, number: int) -> None:
         self.select([number])
@@ -170,7 +173,7 @@ class Workspace(QObject):
     def decide(
         self, decision: Callable[["Reviewer"], Answer], then: Callable[[Answer], None], failed: Failed | None = None
     ) -> None:
-        """Act on the present, as the named reviewer."""
+        """Like `change`, for a decision that the public `Reviewer` offers."""
         self.change(lambda store, name: decision(store.reviewer(name)), then, failed)
 
     def change(
@@ -206,7 +209,7 @@ class Workspace(QObject):
         self.decide(lambda reviewer: reviewer.keep(memory_id), done)
 
     def verify_if_quick(self) -> None:
-        if self.view_state and len(self.view_state.frame.snapshot) <= _VERIFIED_UNASKED_UP_TO:
+        if self.view_state and len(self.view_state.frame.snapshot) <= _AUTO_VERIFY_LIMIT:
             self.verifier.start()
 
     def refresh(self) -> None:
