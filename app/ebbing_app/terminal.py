@@ -17,6 +17,7 @@ from typing import Any
 import click
 from rich.cells import cell_len
 
+from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line, visible
 from ebbing.model.errors import EbbingError
 from ebbing.model.moments import Moment, parse_time, to_moment
@@ -56,6 +57,10 @@ def _moment(context: click.Context, parameter: click.Parameter, value: str | Non
     return None if value is None else to_moment(parse_time(value))
 
 
+def _reviewer(context: click.Context, parameter: click.Parameter, name: str) -> str:
+    return checked_name(name, "The reviewer's name")
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document instead.")
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="For a text file that is not UTF-8: its encoding, such as windows-1252."
@@ -64,7 +69,11 @@ at_option = click.option(
     "--at", metavar="TIME", callback=_moment, help="As of this ISO 8601 time, past or future. UTC unless it has a zone."
 )
 reviewer_option = click.option(
-    "--reviewer", metavar="NAME", default=account_name, help="Who signs. By default, this account's name."
+    "--reviewer",
+    metavar="NAME",
+    default=account_name,
+    callback=_reviewer,
+    help="Who signs. By default, this account's name.",
 )
 
 

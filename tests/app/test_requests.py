@@ -72,3 +72,9 @@ def test_a_portable_copy_needs_an_identity_check_and_holds_only_what_is_theirs(r
     assert [row["id"] for row in csv.DictReader(table.read_text("utf-8-sig").splitlines())] == ids[:2]
     assert only(run, path)["status"] == "open"
     assert "other programs can read" in run("request", "letter", path, "R-1").stdout
+
+
+def test_nothing_is_signed_without_the_reviewer_s_name(run, path, ids):
+    refused = run("request", "add", path, "access", "Ana", "--reviewer", "", status=2)
+    assert "The reviewer's name is empty." in refused.stderr
+    assert json.loads(run("request", "list", path, "--json").stdout) == []

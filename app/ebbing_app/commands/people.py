@@ -4,7 +4,6 @@ from pathlib import Path
 
 import click
 
-from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
 from ebbing.service.locations import Location, TableChoices
 from ebbing.service.people import (
@@ -61,7 +60,7 @@ def list_people(path: Location, name: str, as_json: bool, choices: TableChoices 
 def merge(path: Path, names: tuple[str, ...], reviewer: str) -> None:
     """Say that these names, addresses, numbers or ids are one person's. An action on one then covers them all."""
     with open_store(path) as store:
-        say(_line(merge_names(store, checked_name(reviewer, "The reviewer's name"), names)))
+        say(_line(merge_names(store, reviewer, names)))
 
 
 @people.command()
@@ -73,7 +72,6 @@ def merge(path: Path, names: tuple[str, ...], reviewer: str) -> None:
 @terminal.reviewer_option
 def split(path: Path, person: str, names: tuple[str, ...], namesake: bool, ids: tuple[str, ...], reviewer: str) -> None:
     """Say that NAMES are not those of PERSON."""
-    reviewer = checked_name(reviewer, "The reviewer's name")
     with open_store(path) as store:
         say(_line(split_names(store, reviewer, person, names, namesake=namesake, memory_ids=ids)))
 
@@ -84,7 +82,6 @@ def split(path: Path, person: str, names: tuple[str, ...], namesake: bool, ids: 
 @terminal.reviewer_option
 def undo(path: Path, number: int, reviewer: str) -> None:
     """Take back a merge or a split."""
-    reviewer = checked_name(reviewer, "The reviewer's name")
     with open_store(path) as store:
         say(f"{undo_identity_change(store, reviewer, number).title} is taken back.")
 

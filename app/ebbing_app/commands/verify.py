@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from ebbing.model.checks import checked_name
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.service.audit import verify_store
@@ -36,7 +35,7 @@ def verify(path: Path, accept: bool, yes: bool, reviewer: str, as_json: bool) ->
             if plan.needs_yes and not yes:
                 waiting = plan
             else:
-                done = accept_history(store, checked_name(reviewer, "The reviewer's name"), plan)
+                done = accept_history(store, reviewer, plan)
                 say(f"The history is accepted. {done.summary}", error=True)
                 result, proved = verify_store(store, progress), done.proved
     if as_json:
