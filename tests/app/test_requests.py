@@ -4,6 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from ebbing import Store
+
 
 def only(run, path):
     (request,) = json.loads(run("request", "list", path, "--json").stdout)
@@ -78,3 +80,11 @@ def test_nothing_is_signed_without_the_reviewer_s_name(run, path, ids):
     refused = run("request", "add", path, "access", "Ana", "--reviewer", "", status=2)
     assert "The reviewer's name is empty." in refused.stderr
     assert json.loads(run("request", "list", path, "--json").stdout) == []
+
+
+def test_the_preview_of_an_access_request_lists_its_other_stores_as_json(run, path, asked, tmp_path):
+    with Store.open(tmp_path / "support.ebbing") as other:
+        other.agent("support").remember("Wants a call back", subjects=["Ana"])
+    asked("access", "--store", tmp_path / "support.ebbing")
+    preview = json.loads(run("request", "answer", path, "R-1", "--json").stdout)
+    assert [memory["text"] for memory in preview["stores"][1]["memories"]] == ["Wants a call back"]
