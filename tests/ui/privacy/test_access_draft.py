@@ -100,6 +100,14 @@ def test_a_missing_organisation_is_told_and_can_be_set_from_the_draft(user, revi
     user.click(draft.no)
 
 
+def test_an_item_with_a_reason_leaves_the_buttons_uncovered(user):
+    draft = user.dialog
+    user.click_row(draft.table, "Smith was late paying")
+    assert draft.stored.geometry().bottom() < draft.strike.geometry().top()
+    assert draft.shown.geometry().bottom() < draft.whole.geometry().top()
+    user.click(draft.no)
+
+
 def test_letters_that_no_font_has_are_told(qapp):
     assert font_warning({"text": ["plain"]}) == ""
     assert "PDF shows boxes" in font_warning({"text": ["\U00030000"]})

@@ -131,6 +131,7 @@ class DraftDialog(Dialog):
             self._why,
             self._shown_title,
             self.shown,
+            stretch=(0, 1, 0, 0, 0, 1),
         )
         body = row(column(self.table, self.other_people), detail, gap=16, stretch=(6, 5))
         parts = (body, row(self.summary, STRETCH, self.organisation, self.whole), self.warning)
