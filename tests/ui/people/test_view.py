@@ -110,4 +110,4 @@ def test_another_products_store_is_listed_and_leads_to_erasing_in_place(qtbot, w
     assert user.column(user.view.table) == ["Tom Becker"]
     assert (user.view.pane.split.isVisible(), user.view.pane.hold.isVisible()) == (False, False)
     user.click(user.view.pane.erase)
-    assert any("diabetes" in text for text in user.column(user.view.table))
+    assert any("diabetes" in text for text in user.column(user.view.search.table))

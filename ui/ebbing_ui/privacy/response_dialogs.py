@@ -45,14 +45,16 @@ class MatchTable(MentionTable):
     def __init__(self, workspace: Workspace, matches: list[RequestMatch]) -> None:
         self.matches = matches
         self.texts = [match.text[:_LONGEST_SHOWN] for match in matches]
-        several = len({match.store for match in matches}) > 1
         columns = [
-            Column("Memory", 0, lambda key, match: Cell(self.texts[key], caption=match.store if several else "")),
-            Column("Why", 36, lambda key, match: Cell(match.why) if match.is_certain else self.reason_cell(key)),
+            Column("Memory", 0, lambda key, _: Cell(self.texts[key])),
+            Column("Why", 30, lambda _, m: Cell(m.why) if m.is_certain else Cell(f"Possible: {m.why}", "amber")),
+            Column("Store", 16, lambda _, match: Cell(match.store)),
             Column("Whose", 14, self._verdict_cell),
         ]
         super().__init__(workspace, "What was found", columns)
-        self.setMinimumHeight(self.fontMetrics().height() * 16)
+        self.setColumnHidden(2, len({match.store for match in matches}) < 2)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() * 2)
+        self.setMinimumHeight(self.fontMetrics().height() * 18)
         self.show_decisions(None, {key: (m.id, m.why) for key, m in enumerate(matches) if m.id and not m.is_certain})
         self.rows.show_rows(matches)
         workspace.erased.connect(self._follow_erasure)

@@ -85,7 +85,7 @@ def test_each_person_comes_with_sources_counts_sensitivity_requests_and_holds(en
     assert found["Ana Ruiz"].sources == [NameSource.TAG, NameSource.TEXT]
     assert found["Ana Ruiz"].sensitivity == {"health": 1, "payment card": 1}
     assert found["Li Na"].privacy_notes == ["access request R-1, open"]
-    assert (found["Tom Becker"].standing, found["Ana Ruiz"].standing) == ([f"hold {hold.number}"], [])
+    assert (found["Tom Becker"].privacy_notes, found["Ana Ruiz"].privacy_notes) == ([f"hold {hold.number}"], [])
     assert found["Tom Becker"].suggestions == [("+44 20 7946 0958", "side by side in 1 memory")]
 
 
