@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from typing import Any, Unpack
 
-from ebbing.backup import disown
+from ebbing.backup import replay
 from ebbing.backup.replay import accept_and_replay
 from ebbing.backup.replay_plan import MissingEntry
 from ebbing.engine.approvals import Approval, open_approvals
@@ -177,8 +177,8 @@ class Reviewer:
         **aim: Any,
     ) -> int:
         """Keep what `erase` would take, now or later, from erasures and sweeps. Returns the hold's number."""
-        terms = (ground, owner, review_on, note, reference)
-        return self._placed(holds.place_hold(self._engine, self.name, Selector.of(**aim), *terms).number)
+        terms = holds.HoldTerms(ground, owner, review_on, note)
+        return self._placed(holds.place_hold(self._engine, self.name, Selector.of(**aim), terms, reference).number)
 
     def restrict(self, *, note: str | None = None, reference: str | None = None, **aim: Any) -> int:
         """Keep what `erase` would take, now or later, stored but unused. Returns the restriction's number."""
@@ -264,11 +264,11 @@ class Reviewer:
 
     def done_in_copies(self) -> list[MissingEntry]:
         """What the ledger records from other copies of the store, and this one lacks. Oldest first."""
-        return disown.done_in_copies(self._engine)
+        return replay.done_in_copies(self._engine)
 
     def disown(self, ids: Iterable[str] | None = None) -> int:
         """Sign that these changes, or all of `done_in_copies`, are not the store's. Returns how many."""
-        return disown.disown(self._engine, self.name, ids)
+        return replay.disown(self._engine, self.name, ids)
 
     def _placed(self, number: int) -> int:
         with self._engine.browse() as tx:

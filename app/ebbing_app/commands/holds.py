@@ -52,9 +52,9 @@ def place(
     **target: Any,
 ) -> None:
     """Keep memories, also later ones, from erasures and sweeps. Agents go on using them."""
-    selector = Selector.of(**target)
+    selector, terms = Selector.of(**target), holds.HoldTerms(ground, owner, review_on, note)
     with open_store(store) as opened:
-        _report(opened, holds.place_hold(opened, reviewer, selector, ground, owner, review_on, note, reference))
+        _report(opened, holds.place_hold(opened, reviewer, selector, terms, reference))
 
 
 @hold.command()

@@ -1,26 +1,37 @@
-"""Bringing an older copy of a store up to date with the ledger, so that nothing taken away comes back."""
+"""Replaying the ledger on an older copy, so that nothing erased comes back, and disowning what a copy did."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 from ebbing.backup.backups import other_files
-from ebbing.backup.replay_plan import ReplayPlan, erasures_counted, plan_replay, verdict_steps
+from ebbing.backup.replay_plan import (
+    ID_LENGTH,
+    MissingEntry,
+    ReplayPlan,
+    changes_for,
+    described,
+    erasures_counted,
+    missing_from,
+    plan_replay,
+    verdict_steps,
+)
 from ebbing.engine.engine import Engine
 from ebbing.engine.hold_coverage import hold_targets
 from ebbing.engine.integrity import intact
-from ebbing.engine.known_paths import locate
-from ebbing.engine.ledger_sync import adopt_entries, number_of, token_of
+from ebbing.engine.known_paths import known_locations, locate
+from ebbing.engine.ledger_sync import adopt_entries, entries_of, files_of, number_of, token_of
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.erasure import pipeline
 from ebbing.erasure.ledger_selector import names_still_stored, selector_for
 from ebbing.erasure.receipt import Receipt
+from ebbing.model.checks import checked_list, checked_name
 from ebbing.model.display import counted
 from ebbing.model.enums import Action
-from ebbing.model.errors import EbbingError, TamperedError
+from ebbing.model.errors import EbbingError, InvalidInputError, TamperedError
 from ebbing.model.holds import HoldTarget
 from ebbing.model.progress import Progress, no_progress
 from ebbing.privacy import holds
@@ -28,6 +39,7 @@ from ebbing.review import store_decisions
 from ebbing.review.verdicts import give_verdict
 from ebbing.signing.ledger import Entry, Ledger
 
+_MOST_IDS = 1_000_000
 _REPLAYED = "Replayed from the ledger"
 _WITH_INPUT = (Action.ERASURE, Action.HELD, Action.RESTRICTED)
 
@@ -107,12 +119,13 @@ def bring_up_to_date(
     store_decisions.require_role(engine, Action.COPY_RESTORED)
     progress("Looking for erased people", 0, 0)
     with store_decisions.verified_view(engine) as tx:
-        plan = plan_replay(engine, engine.ledger, tx, engine.path, (engine, tx), with_copies)
-    plan.require_agreed(previewed, with_copies)
+        plan = plan_replay(engine, engine.ledger, tx, engine.path, (engine, tx), with_copies).agreed(
+            previewed, with_copies
+        )
     if accepting or _is_refused(engine):
         withdrawals = (e for e in plan.entries if e["kind"] == "order" and e["action"] == Action.WITHDRAWN)
         store_decisions.accept_history(engine, reviewer, {entry["detail"]["key_id"] for entry in withdrawals})
-    done = replay(engine, reviewer, plan, originals_for(engine, plan), previewed, progress)
+    done = replay(engine, reviewer, plan, originals_for(engine, plan), progress)
     with engine.read() as tx:
         adopt_entries(engine.ledger, locate(engine.ledger), tx.chain.genuine.values())
     return done
@@ -131,17 +144,9 @@ def accept_and_replay(
     return ReplayResult()
 
 
-def replay(
-    engine: Engine,
-    reviewer: str,
-    plan: ReplayPlan,
-    originals: _Originals,
-    previewed: ReplayPlan | None,
-    progress: Progress,
-) -> ReplayResult:
+def replay(engine: Engine, reviewer: str, plan: ReplayPlan, originals: _Originals, progress: Progress) -> ReplayResult:
     """Carry out a plan. A step that is done is recognised, so an interrupted replay can be planned and run again."""
     done = ReplayResult(left_out=len(plan.left_out))
-    at_most = previewed.erases | previewed.redacts if previewed else None
     orders, verdicts, erasures = ([e for e in plan.entries if e["kind"] == k] for k in ("order", "verdict", "erasure"))
     progress("Replaying decisions", 0, 0)
     with engine.write() as tx:
@@ -158,10 +163,10 @@ def replay(
         noted = entry.get("reference") or references.get(entry.get("reference_hash", ""), "")
         original = originals.get(entry["token"], OriginalInput(entry.get("number"), reviewer, noted))
         selector, extra = plan.selectors[entry["token"]], _replay_detail(entry, original)
-        deletions |= pipeline.delete(engine, reviewer, selector, original.reason, at_most=at_most, extra=extra)
+        deletions |= pipeline.delete(engine, reviewer, selector, original.reason, at_most=plan.at_most, extra=extra)
     if deletions:
         done.receipts += pipeline.prove(engine, reviewer, deletions, progress).values()
-    done.receipts += pipeline.finish_erasures(engine, reviewer, progress, at_most=at_most)
+    done.receipts += pipeline.finish_erasures(engine, reviewer, progress, at_most=plan.at_most)
     return done
 
 
@@ -270,3 +275,42 @@ def _replay_verdicts(tx: WriteTransaction, reviewer: str, entries: list[Entry], 
             else:
                 give_verdict(tx, step, reviewer, record, _REPLAYED)
                 done.verdicts += 1
+
+
+def done_in_copies(engine: Engine, ids: Iterable[str] | None = None) -> list[MissingEntry]:
+    """What can be disowned, oldest first, each with the memories that it would take from this file."""
+    with engine.read() as tx:
+        return described(tx, changes_for(engine.ledger, tx, _to_disown(engine.ledger, tx, ids)))
+
+
+def disown(engine: Engine, reviewer: str, ids: Iterable[str] | None = None) -> int:
+    """Sign that these changes, or all made in copies, are not the store's. Each still binds its copy."""
+    with engine.write() as tx:
+        tx.require_role(Action.DISOWNED)
+        if tokens := [entry["token"] for entry in _to_disown(engine.ledger, tx, ids)]:
+            tx.decide(Action.DISOWNED, reviewer, detail={"tokens": tokens})
+        return len(tokens)
+
+
+def _to_disown(ledger: Ledger, tx: ReadTransaction, ids: Iterable[str] | None) -> list[Entry]:
+    candidates = _disownable(ledger, tx)
+    if ids is None:
+        return candidates
+    wanted = {checked_name(id_, "A change's id").strip().lower() for id_ in checked_list(ids, "ids", _MOST_IDS)}
+    for id_ in wanted - {entry["token"][:ID_LENGTH] for entry in candidates}:
+        if any(entry["token"][:ID_LENGTH] == id_ for entry in ledger.entries()):
+            raise InvalidInputError(f"Change {id_} cannot be disowned: the store itself made it, or it already is.")
+        raise InvalidInputError(f"The ledger has no change with the id {id_[:40]!r}.")
+    return [entry for entry in candidates if entry["token"][:ID_LENGTH] in wanted]
+
+
+def _disownable(ledger: Ledger, tx: ReadTransaction) -> list[Entry]:
+    files, known = files_of(ledger, tx.tables, ledger.store_path), known_locations(ledger)
+    binding, of_copies = entries_of(ledger, tx.chain.genuine.values(), files)
+    here = known.get(ledger.store_path.resolve())
+    # Another file that counts as the store may be a copy all the same, unless its claim is better than this one's.
+    is_sure = here is not None and not (here.is_copy or here.presumed)
+    rivals = {other.id for other in known.values() if other.id not in files and (other.presumed or is_sure)}
+    doubtful = (entry for entry in binding if "file" not in entry or (entry["file"] in rivals and not entry["copy"]))
+    entries = sorted([*of_copies, *doubtful], key=lambda entry: entry["at"])
+    return [entry for entry in missing_from(tx, entries) if entry.get("action") != Action.DISOWNED]

@@ -1,14 +1,14 @@
 """What replaying the ledger would do to a file, worked out before anything is changed."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
 from ebbing.backup.backups import other_files
-from ebbing.backup.redactions import with_redactions
 from ebbing.engine.engine import Engine, extends
 from ebbing.engine.hold_coverage import covered_ids
 from ebbing.engine.integrity import intact
@@ -20,10 +20,11 @@ from ebbing.erasure.history import waiting_on_holds
 from ebbing.erasure.ledger_selector import names_still_stored, selector_for
 from ebbing.erasure.pipeline import next_step_of, require_among
 from ebbing.erasure.planner import plan_erasure
+from ebbing.erasure.redaction import redacted, redaction_hash
 from ebbing.erasure.selector import Selector
 from ebbing.model.display import counted, listed, memories_counted
 from ebbing.model.enums import Action, Verdict
-from ebbing.model.errors import InvalidInputError, OutdatedError
+from ebbing.model.errors import EbbingError, InvalidInputError, OutdatedError
 from ebbing.model.ids import format_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment, moment_iso
@@ -84,6 +85,7 @@ class ReplayPlan:
     unsure: frozenset[str] = frozenset()  # tokens of the changes that only a copy may have made
     entries: list[Entry] = field(default_factory=list, repr=False)
     selectors: Mapping[str, Selector] = field(default_factory=dict, repr=False)  # of the erasures, by token
+    at_most: set[int] | None = None  # the ids that the agreed preview showed
 
     @property
     def erases(self) -> set[int]:
@@ -110,19 +112,21 @@ class ReplayPlan:
             said += f" It leaves out {counted(len(self.left_out), 'change')} made in copies."
         return said
 
-    def require_agreed(self, previewed: "ReplayPlan | None", with_copies: bool | None) -> None:
-        """Raises if it goes beyond the preview or, without one, if nobody chose what to do about the unsure."""
+    def agreed(self, previewed: "ReplayPlan | None", with_copies: bool | None) -> "ReplayPlan":
+        """The plan, bound to the preview. Raises if it goes beyond that or, with none, if the unsure need a choice."""
         if previewed:
             require_among(self.erases, previewed.erases)
             if self._needing_consent() - {change.token for change in previewed.changes}:
                 raise OutdatedError("The ledger has changed since the preview. Nothing was erased; preview again.")
-        elif self.unsure and with_copies is None:
+            return replace(self, at_most=previewed.erases | previewed.redacts)
+        if self.unsure and with_copies is None:
             first = next(change for change in self.changes if change.token in self.unsure)
             raise InvalidInputError(
                 f"The store lacks {counted(len(self.unsure), 'change')} that may only have been tried in a copy, so "
                 f"nothing was replayed. The first: {first.summary} Pass with_copies=True to apply what was done in "
                 "copies, or with_copies=False to leave it out."
             )
+        return self
 
     def described(self, tx: ReadTransaction) -> "ReplayPlan":
         """With the text of the memories that would go."""
@@ -250,7 +254,7 @@ def _selectors(
         return {}
     names = names_still_stored(tx, ledger, erasures, tx.tables.memories.numbers_in(None))
     selectors = {e["token"]: selector_for(tx, ledger, e, names, [*e["ids"], *e["held"]]) for e in erasures}
-    return with_redactions(ledger, tx, erasures, selectors, files)
+    return _with_redactions(ledger, tx, erasures, selectors, files)
 
 
 def _held_after(tx: ReadTransaction, entries: list[Entry]) -> set[int]:
@@ -304,3 +308,61 @@ def _what(entry: Entry) -> str:
         return action_text(entry["action"])
     done = {Action.REJECTED: "rejected", Action.RETIRED: "retired"}.get(entry["verdict"], "trusted less")
     return f"Memory {format_id(entry['id'])} {done}"
+
+
+def _with_redactions(
+    ledger: Ledger,
+    tx: ReadTransaction,
+    erasures: list[Entry],
+    selectors: Mapping[str, Selector],
+    files: Iterable[ReadTransaction],
+) -> dict[str, Selector]:
+    """Have each erasure redact an old memory as the store did, so that a replay does not take a bystander's part.
+
+    The wording comes from another of the store's `files`, or else from masking the names, if the ledger agrees.
+    """
+    found, current, result = _redacted_in(files, tx, erasures), dict[int, Record](), {}
+    for entry in erasures:
+        selector, hashes = selectors[entry["token"]], dict(entry.get("redacted", ()))
+        elsewhere, redone = found.get(entry["token"], {}), {}
+        for record in intact(tx, tx.records({*hashes, *elsewhere})):
+            masked = redacted(tx, selector, current.get(record.id, record))
+            if record.id in elsewhere:
+                redone[record.id] = elsewhere[record.id]
+            elif redaction_hash(ledger, masked) == hashes[record.id]:
+                redone[record.id] = masked
+        current |= redone
+        result[entry["token"]] = replace(selector, choices=replace(selector.choices, redone=redone))
+    return result
+
+
+def _redacted_in(
+    files: Iterable[ReadTransaction], tx: ReadTransaction, erasures: list[Entry]
+) -> dict[str, dict[int, Record]]:
+    """By token and id, from the first file that has each erasure. The first release did not note what it redacted."""
+    wanted = {entry["token"] for entry in erasures if entry.get("redacted", True)}
+    replayed = {entry["token"] for entry in erasures}
+    found: dict[str, dict[int, Record]] = defaultdict(dict)
+    for other in files if wanted else ():
+        with suppress(EbbingError):
+            there = _redactions(other)
+            here = _redactions(tx) if there else {}
+            for record in intact(other, other.records(tx.tables.memories.numbers_of(there))):
+                # It must neither bring back someone whom only this file took out, nor repeat a trial in a copy.
+                own = here.get(record.id, set())
+                if own <= there[record.id] <= own | replayed:
+                    for token in there[record.id] & wanted:
+                        found[token][record.id] = replace(record, revisions=record.revisions[:1])
+            wanted -= set(map(token_of, other.chain.about_store()))
+        if not wanted:
+            break
+    return found
+
+
+def _redactions(tx: ReadTransaction) -> dict[int, set[str]]:
+    """The tokens of the erasures that redacted each memory, by its id."""
+    tokens = defaultdict(set)
+    for event in tx.tables.events.with_decision_on(Action.REDACTED):
+        if order := tx.chain.decision(event.decision):
+            tokens[event.memory_id].add(token_of(order))
+    return tokens

@@ -92,14 +92,14 @@ def restore(
             if not (checked := verify(copy, progress)).ok:
                 raise TamperedError(f"{backup} does not verify, so nothing was restored. {checked.summary}")
             progress("Looking for erased people", 0, 0)
-            plan, ledger = _plan(source, store, copy, live, with_copies), _ledger_for(source, store)
-            plan.require_agreed(previewed, with_copies)
+            plan = _plan(source, store, copy, live, with_copies).agreed(previewed, with_copies)
+            ledger = _ledger_for(source, store)
             # Without the store, nothing confirms that the copy was only a trial.
             for change in (c for c in plan.left_out if c.is_erasure and not (live or previewed)):
                 _log.warning("Left out, unless you restore with_copies: %s", one_line(change.summary, 2_000))
             if live:
                 _reserve_record_numbers(live, copy)
-            done = replay(copy, reviewer, plan, originals_for(source, plan, live), previewed, progress)
+            done = replay(copy, reviewer, plan, originals_for(source, plan, live), progress)
             if not done.proved:
                 raise StoreFileError("The replayed erasures could not be proved, so nothing was restored.")
             with copy.write() as copy_tx:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.hold_coverage import covered_ids, hold_targets, save_hold_target
@@ -30,17 +30,18 @@ from ebbing.signing.ledger import Ledger
 from ebbing.storage.batches import batches
 from ebbing.write.gate import masked_text
 
+_Detail = Mapping[str, object]  # part of a decision's signed detail
 
-def place_hold(
-    engine: Engine,
-    reviewer: str,
-    selector: Selector,
-    ground: object,
-    owner: object,
-    review_on: object,
-    note: object,
-    request: object = None,
-) -> HoldOrder:
+
+class HoldTerms(NamedTuple):
+    ground: str  # a `Ground`
+    owner: str  # who answers for it
+    review_on: date
+    note: str | None
+
+
+def place_hold(engine: Engine, reviewer: str, selector: Selector, terms: HoldTerms, request: object) -> HoldOrder:
+    ground, owner, review_on, note = terms
     if ground not in tuple(Ground):
         raise InvalidInputError(f"The ground must be one of: {', '.join(Ground)}.")
     if not isinstance(review_on, date) or isinstance(review_on, datetime):
@@ -50,9 +51,9 @@ def place_hold(
     with engine.write() as tx:
         if review_on < day_of(tx.now):
             raise InvalidInputError(f"The review date {review_on} is in the past.")
-        terms = {"ground": str(ground), "review_on": str(review_on)}
+        signed = {"ground": str(ground), "review_on": str(review_on)}
         reason = f"{owner}\n{masked_text(tx.policy, text)}".strip()
-        return place_order(engine, Action.HELD, reviewer, selector, terms, reason, request)
+        return place_order(engine, Action.HELD, reviewer, selector, signed, reason, request)
 
 
 def restrict(
@@ -68,7 +69,7 @@ def place_order(
     action: Action,
     reviewer: str,
     selector: Selector,
-    terms: Mapping[str, object],
+    terms: _Detail,
     reason: str,
     request: object,
     *,
@@ -140,7 +141,7 @@ def record_order(
     action: Action,
     reviewer: str,
     ids: Iterable[int],
-    terms: Mapping[str, object],
+    terms: _Detail,
     reason: str,
     target: HoldTarget | None = None,
 ) -> int:
@@ -158,12 +159,7 @@ def record_order(
 
 
 def record_amendment(
-    tx: WriteTransaction,
-    reviewer: str,
-    seq: int,
-    ids: Iterable[int],
-    spared: Iterable[int],
-    extra: Mapping[str, object],
+    tx: WriteTransaction, reviewer: str, seq: int, ids: Iterable[int], spared: Iterable[int], extra: _Detail
 ) -> None:
     taken, left_out = _without_swept(tx, ids), sorted(spared)
     detail = {**extra, "amends": seq, "ids": taken, "spared": left_out}
@@ -171,7 +167,7 @@ def record_amendment(
     _seal_covered(tx, Action.ORDER_AMENDED, [*taken, *left_out], decision, leaving=seq)
 
 
-def record_release(tx: WriteTransaction, reviewer: str, seq: int, extra: Mapping[str, object]) -> None:
+def record_release(tx: WriteTransaction, reviewer: str, seq: int, extra: _Detail) -> None:
     """End the order at `seq`. Its names go with it, since nothing needs them any more."""
     action = Action.HOLD_RELEASED if seq in tx.chain.holds else Action.UNRESTRICTED
     covered = covered_ids(tx)[seq]

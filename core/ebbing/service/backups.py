@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from ebbing.backup import backups, disown, replay
+from ebbing.backup import backups, replay
 from ebbing.backup.backups import carry_ledger, copy_engine, open_backup
 from ebbing.backup.replay import ReplayResult
 from ebbing.backup.replay_plan import MadeIn, MissingEntry, ReplayPlan, plan_replay
@@ -101,10 +101,9 @@ def scrub_backup(
     with copy_engine(engine, open_backup(engine, path)) as backup:
         progress("Looking for erased people", 0, 0)
         with verified_view(backup) as tx:
-            plan = _plan_scrub(engine, tx, path, with_copies)
+            plan = _plan_scrub(engine, tx, path, with_copies).agreed(previewed, with_copies)
             source = engine.ledger.source_of(tx.tables.signed_records.carried_ledger())
-        plan.require_agreed(previewed, with_copies)
-        done = replay.replay(backup, reviewer, plan, replay.originals_for(engine, plan, engine), previewed, progress)
+        done = replay.replay(backup, reviewer, plan, replay.originals_for(engine, plan, engine), progress)
     carry_ledger(engine.ledger, path, source)
     clear_scratch(engine.store_id)  # a restore that was cut off has left a copy of the backup there
     return done
@@ -154,7 +153,7 @@ def accept_history(
 
 def done_in_copies(store: OpenStore, ids: Iterable[str] | None = None) -> list[MissingEntry]:
     """The changes that can be disowned, or those of them with these ids. It needs no review key."""
-    return disown.done_in_copies(engine_of(store), ids)
+    return replay.done_in_copies(engine_of(store), ids)
 
 
 def _plan_scrub(engine: Engine, backup: ReadTransaction, path: Path, with_copies: bool | None) -> ReplayPlan:

@@ -1,7 +1,7 @@
 """Legal holds, restrictions, and new memories about people who were erased."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from ebbing.engine.descriptions import describe
@@ -18,11 +18,12 @@ from ebbing.model.moments import to_datetime
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.records import Record, stored_object
 from ebbing.privacy import holds, reappearances
+from ebbing.privacy.holds import HoldTerms
 from ebbing.privacy.reappearances import Reappearance, reappearance_notice, reappearances_at
 from ebbing.service.memories import iter_memories
 from ebbing.service.stores import OpenStore, engine_of
 
-__all__ = ["Reappearance", "reappearance_notice", "reappearances_at"]
+__all__ = ["HoldTerms", "Reappearance", "reappearance_notice", "reappearances_at"]
 
 
 class Wording(NamedTuple):
@@ -42,25 +43,14 @@ class CoveredMemory(NamedTuple):
     wordings: tuple[Wording, ...]
 
 
-def place_hold(
-    store: OpenStore,
-    reviewer: str,
-    selector: Selector,
-    ground: str,
-    owner: str,
-    review_on: date,
-    note: str | None,
-    reference: str | None,
-) -> HoldOrder:
-    """Protect what matches, now or later, from erasures and sweeps."""
-    return holds.place_hold(engine_of(store), _signer(reviewer), selector, ground, owner, review_on, note, reference)
+def place_hold(store: OpenStore, reviewer: str, selector: Selector, terms: HoldTerms, request: str | None) -> HoldOrder:
+    """Protect what matches, now or later, from erasures and sweeps. `request` is a privacy request's reference."""
+    return holds.place_hold(engine_of(store), _signer(reviewer), selector, terms, request)
 
 
-def restrict(
-    store: OpenStore, reviewer: str, selector: Selector, note: str | None, reference: str | None = None
-) -> HoldOrder:
+def restrict(store: OpenStore, reviewer: str, selector: Selector, note: str | None, request: str | None) -> HoldOrder:
     """Withhold what matches, now or later, from agents."""
-    return holds.restrict(engine_of(store), _signer(reviewer), selector, note, reference)
+    return holds.restrict(engine_of(store), _signer(reviewer), selector, note, request)
 
 
 def release(

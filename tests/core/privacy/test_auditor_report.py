@@ -105,7 +105,11 @@ def test_an_erasure_is_a_finding_until_its_possible_mentions_are_decided(store, 
 def test_a_hold_and_the_erasure_that_waited_for_it(engine, store, agent, reviewer, clock):
     agent.remember("Ana Ruiz disputes the invoice")
     hold = holds.place_hold(
-        engine, "lee", Selector.of(subject="Ana Ruiz"), "legal-claims", "Legal", date(2026, 3, 20), ""
+        engine,
+        "lee",
+        Selector.of(subject="Ana Ruiz"),
+        holds.HoldTerms("legal-claims", "Legal", date(2026, 3, 20), ""),
+        None,
     )
     reviewer.erase(subject="Ana Ruiz")
     clock.advance(days=35)
@@ -154,7 +158,11 @@ def test_it_names_no_data_subject_and_quotes_no_memory(engine, store, reviewer, 
     enter(engine, "Ticket 4411 KOWALSKA", date(2026, 3, 1), "Maria Kowalska", note="chemotherapy")
     requests.extend_request(store, "dana", "Ticket 4411 KOWALSKA", "Maria is in chemotherapy")
     holds.place_hold(
-        engine, "dana", Selector.of(subject="Maria Kowalska"), "archiving", "Legal", date(2027, 1, 1), "Maria"
+        engine,
+        "dana",
+        Selector.of(subject="Maria Kowalska"),
+        holds.HoldTerms("archiving", "Legal", date(2027, 1, 1), "Maria"),
+        None,
     )
     holds.restrict(engine, "dana", Selector.of(scope="kowalska"), "Maria asked")
     reviewer.erase(subject="Ana Ruiz", reference="Ruiz-12")

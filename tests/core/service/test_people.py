@@ -79,7 +79,9 @@ def test_each_person_comes_with_sources_counts_sensitivity_requests_and_holds(en
     agent.remember("ana ruiz paid by card 4111 1111 1111 1111")
     agent.remember("Call Tom Becker on +44 20 7946 0958, or write to info@example.com")
     register.enter_requests(engine, "dpo", [register.new_request("access", ["Li Na"], "R-1", day_of(engine.now()))])
-    hold = holds.place_hold(engine, "dpo", Selector.of(subject="Tom Becker"), "legal-claims", "Legal", date.max, "")
+    hold = holds.place_hold(
+        engine, "dpo", Selector.of(subject="Tom Becker"), holds.HoldTerms("legal-claims", "Legal", date.max, ""), None
+    )
     found = people(store)
     assert counts(store) == {"Ana Ruiz": 3, "Tom Becker": 1, "+44 20 7946 0958": 1, "Li Na": 0}
     assert found["Ana Ruiz"].sources == [NameSource.TAG, NameSource.TEXT]

@@ -179,7 +179,7 @@ class HoldsPage(ListPage[HoldOrder]):
 
 
 def ask_to_hold(parent: QWidget, workspace: Workspace, selector: Selector, request: Request | None, done: Done) -> None:
-    ground = QComboBox()
+    ground, reference = QComboBox(), request.reference if request else None
     for value, text in GROUND_TEXT.items():
         ground.addItem(text, str(value))
     ground.setCurrentIndex(ground.findData(str(Ground.LEGAL_CLAIMS)))
@@ -188,8 +188,8 @@ def ask_to_hold(parent: QWidget, workspace: Workspace, selector: Selector, reque
     fields = form({"Ground": ground, "Owner": owner, "Review on": review, "Note": note})
 
     def prepare() -> Callable[[OpenStore, str], str]:
-        terms = (ground.currentData(), owner.text(), review.day(), note.text(), request.reference if request else None)
-        return lambda store, reviewer: holds.coverage(holds.place_hold(store, reviewer, selector, *terms))
+        terms = holds.HoldTerms(ground.currentData(), owner.text(), review.day(), note.text())
+        return lambda store, reviewer: holds.coverage(holds.place_hold(store, reviewer, selector, terms, reference))
 
     question = Dialog(parent, "Place a legal hold", _HOLDING, "Place the hold", fields)
     submit(question, workspace, prepare, then=lambda _: done())
@@ -208,7 +208,7 @@ def ask_to_restrict(
 
     def restrict(typed: str, store: OpenStore, reviewer: str) -> str:
         if request is None:
-            return holds.coverage(holds.restrict(store, reviewer, selector, typed))
+            return holds.coverage(holds.restrict(store, reviewer, selector, typed, None))
         return responses.answer_by_restricting(
             store, reviewer, request.reference, selector.choices, aliases=selector.aliases, nothing_found=nothing_found
         ).outcome
