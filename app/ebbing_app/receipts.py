@@ -17,10 +17,6 @@ from ebbing_app import terminal
 from ebbing_app.terminal import say
 
 
-def print_receipt(receipt: Receipt) -> None:
-    say("\n".join(service.receipt_lines(receipt)))
-
-
 def save_receipt(receipt: Receipt, file: Path | None, pdf: Path | None, *, quietly: bool = False) -> None:
     _issued().append((receipt, file))
     if file:
@@ -41,7 +37,7 @@ def report_receipts(
         terminal.print_json([receipt.document for receipt in receipts] if many else receipts[0].document)
     else:
         for receipt in receipts:
-            print_receipt(receipt)
+            say(service.receipt_text(receipt))
     _issued().extend((earlier, None) for earlier in receipts[:-1])
     if receipts:
         save_receipt(receipts[-1], file, pdf, quietly=as_json)

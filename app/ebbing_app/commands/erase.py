@@ -29,7 +29,7 @@ from ebbing_app.previews import (
     preview_lines,
 )
 from ebbing_app.qt_start import prepare_outputs
-from ebbing_app.receipts import print_receipt, report_receipts, save_receipt
+from ebbing_app.receipts import report_receipts, save_receipt
 from ebbing_app.terminal import FILE, print_table, say
 
 _RUN_AGAIN = "Run the same erasure again, which is safe."
@@ -211,7 +211,7 @@ def receipts(store: Path, number: int | None, receipt_file: Path | None, pdf: Pa
     if as_json:
         terminal.print_json([receipt.document for receipt in issued] if number is None else issued[0].document)
     elif number is not None:
-        print_receipt(issued[0])
+        say(service.receipt_text(issued[0]))
     else:
         print_table(("NUMBER", "ISSUED (UTC)", "REFERENCE", "RESULT"), map(_receipt_row, issued))
         say(f"{counted(len(issued), 'receipt')}.")
@@ -238,8 +238,7 @@ def check_receipt(file: Path, key_file: Path, certificate: Path | None) -> None:
     check = service.check_receipt(file, key_file, certificate)
     say(check.verdict)
     if check.timestamp:
-        print_receipt(check.receipt)
-        say(check.timestamp.text)
+        say(f"{service.receipt_text(check.receipt)}\n{check.timestamp.text}")
     sys.exit(0 if check.passed and check.receipt.complete else 1)
 
 

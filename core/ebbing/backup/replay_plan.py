@@ -56,8 +56,8 @@ class MissingEntry:
     file: Path | None  # None if this account does not know it
     is_erasure: bool
     erases: tuple[int, ...]  # ids of memories
-    memories: tuple[Memory, ...] = ()  # the same with their text, in a preview
     redacts: tuple[int, ...] = ()
+    memories: tuple[Memory, ...] = ()  # those that it erases, with their text, in a preview
 
     @property
     def id(self) -> str:
@@ -287,9 +287,7 @@ def _changes(
         path, is_copy = files.get(entry.get("file", ""), (None, False))
         made_in = MadeIn.UNKNOWN if "file" not in entry else MadeIn.COPY if entry["copy"] or is_copy else MadeIn.STORE
         redacts = tuple(id_ for id_ in selector.choices.redone if id_ not in gone) if selector else ()
-        yield MissingEntry(
-            entry["token"], _what(entry), entry["at"], made_in, path, bool(selector), erases, redacts=redacts
-        )
+        yield MissingEntry(entry["token"], _what(entry), entry["at"], made_in, path, bool(selector), erases, redacts)
 
 
 def _no_longer_held(ledger: Ledger, tx: ReadTransaction, held: Collection[int]) -> Iterator[MissingEntry]:

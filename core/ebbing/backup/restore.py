@@ -120,7 +120,9 @@ def restore(
             with suppress(StoreFileError), copy.read() as tx:  # it is in place, so it has not failed
                 adopt_entries(ledger, locate(ledger, restored=True), tx.chain.genuine.values())
         if source.path.absolute() not in known_backups(source):
-            note_backup(source, source.path.absolute(), _last_change(source))
+            with source.database.read() as tables:
+                last_change = tables.events.numbered([tables.events.head().seq])[0].at
+            note_backup(source, source.path.absolute(), last_change)
     return RestoreResult(done, set_aside)
 
 
@@ -270,8 +272,3 @@ def _install(source: Engine, copy: Engine, live: Engine | None, store: Path) -> 
         finally:
             draft.unlink(missing_ok=True)
     anchor.reset(heads)
-
-
-def _last_change(source: Engine) -> int:
-    with source.database.read() as tables:
-        return tables.events.numbered([tables.events.head().seq])[0].at

@@ -1,7 +1,6 @@
 """Listing, printing, checking and timestamping erasure receipts."""
 
 import base64
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -124,15 +123,14 @@ def save_timestamp(stamp: Timestamp, receipt_file: Path) -> Path:
     return timestamp_file(receipt_file)
 
 
-def receipt_lines(receipt: Receipt) -> Iterator[str]:
+def receipt_text(receipt: Receipt) -> str:
     """A receipt as text for a terminal."""
-    yield receipt.summary
-    for check in receipt.document["checks"]:
-        yield f"  {'ok' if check['passed'] else 'NO'}  {check['name']}: {check['detail']}"
-    if ONLY_A_COPY in receipt.document.get("limits", ()):
-        yield ONLY_A_COPY
-    yield from (f"Withheld: {one_line(line, 2_000)}" for line in withheld_lines(receipt))
-    yield from (f"Remaining copy: {one_line(line, 2_000)}" for line in copy_lines(receipt))
+    document = receipt.document
+    checks = (f"  {'ok' if c['passed'] else 'NO'}  {c['name']}: {c['detail']}" for c in document["checks"])
+    only_a_copy = [ONLY_A_COPY] if ONLY_A_COPY in document.get("limits", ()) else []
+    withheld = (f"Withheld: {one_line(line, 2_000)}" for line in withheld_lines(receipt))
+    copies = (f"Remaining copy: {one_line(line, 2_000)}" for line in copy_lines(receipt))
+    return "\n".join([receipt.summary, *checks, *only_a_copy, *withheld, *copies])
 
 
 def receipt_page(receipt: Receipt) -> str:
