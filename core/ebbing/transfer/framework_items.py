@@ -11,7 +11,7 @@ from ebbing.external.source import AdapterItem, ExternalMemory, ExternalSource, 
 from ebbing.model.enums import Action
 from ebbing.model.errors import PolicyError
 from ebbing.model.ids import format_id
-from ebbing.model.moments import Moment, to_moment
+from ebbing.model.moments import Moment, to_datetime, to_moment
 from ebbing.model.records import Record, canonical_json, stored_object
 from ebbing.policy.rules import Policy
 from ebbing.storage import entries
@@ -50,7 +50,8 @@ def version_of(scope: str, row: ExternalMemory, item: AdapterItem, source_name: 
         vector=item.vector,
         role=item.role,
         run=item.run,
-        first_written=None if row.created == written else row.created,
+        # By way of a moment, since the end of the year 9999 in another zone has no date in UTC.
+        first_written=to_datetime(to_moment(row.created)) if row.created and row.created != written else None,
         notes={**item.notes, tombstones.IMPORTED_FROM: source_name or item.format},
     )
     return ItemVersion(draft, None if written is None else to_moment(written), item.vector)

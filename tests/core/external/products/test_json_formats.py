@@ -8,6 +8,8 @@ from ebbing.external.detection import detect
 from ebbing.external.tables.choices import ColumnRole, TableChoices
 from ebbing.text_files import json_stream
 from support.external import copy_of, memories_in, skipped_in, texts_in
+from support.files import SAMPLES
+from support.importing import imported
 
 NOON = datetime(2026, 5, 4, 12, tzinfo=UTC)
 AGENT_FILE = {
@@ -112,6 +114,12 @@ def test_repeated_ids_missing_fractions_and_not_a_number_do_not_lose_a_hand_roll
     item = {"memory_id": "same", "content": "One", "importance": float("nan"), "created_at": "2026-05-04T12:00:00"}
     memories = memories_in(saved({"lml": [], "sml": [item, {**item, "content": "Two"}]}))
     assert [(m.text, m.created, m.importance) for m in memories] == [("One", NOON, None), ("Two", NOON, None)]
+
+
+def test_a_time_past_the_last_in_utc_does_not_stop_an_import(saved, engine):
+    document = json.loads((SAMPLES / "mem0_export" / "get_all.json").read_text(encoding="utf-8"))
+    document["results"][0]["created_at"] = "9999-12-31T23:59:59-23:00"
+    assert imported(engine, saved(document)).added == len(document["results"])
 
 
 def test_a_conversation_alone_is_not_taken_to_name_its_user(tmp_path):
