@@ -154,12 +154,10 @@ def test_what_is_unticked_or_someone_else_s_stays_in_the_other_product(store, lo
     assert [said in graph.read_text() for said in people.values()] == [False, True, True]
 
 
-def test_the_list_of_what_to_correct_outlasts_a_sweep_but_not_an_erasure(store, agent, reviewer, look):
+def test_an_erasure_elsewhere_closes_the_list_of_what_to_correct(store, agent, reviewer, look):
     agent.remember("Ana Ruiz lives in Leeds")
     user, page = register_with(look, store, "rectification")
     user.click(page.answer)
-    user.view.workspace.only_swept = True
-    user.view.workspace.erased.emit()
     assert user.column(user.dialog.table) == ["Ana Ruiz lives in Leeds"]
     reviewer.erase(subject="Ana Ruiz")
     user.until(lambda: not any(dialog.isVisible() for dialog in user.window.findChildren(QDialog)))

@@ -57,20 +57,12 @@ class MatchTable(MentionTable):
         self.setMinimumHeight(self.fontMetrics().height() * 18)
         self.show_decisions(None, {key: (m.id, m.why) for key, m in enumerate(matches) if m.id and not m.is_certain})
         self.rows.show_rows(matches)
-        workspace.erased.connect(self._follow_erasure)
 
     def is_ticked(self, key: int) -> bool:
         return bool(self.matches[key].is_taken(self.choices))
 
     def with_tick(self, key: int, ticked: bool) -> Choices | None:
         return self.choices.deciding([id_], None if ticked else False) if (id_ := self.matches[key].id) else None
-
-    def _follow_erasure(self) -> None:
-        """Every list is emptied then. A sweep is no reason to lose what was typed and ticked."""
-        if self._workspace.only_swept:
-            self.rows.show_rows(self.matches)
-        else:
-            self.window().close()
 
     def _verdict_cell(self, key: int, match: RequestMatch) -> Cell:
         return {True: _THEIRS, False: NOT_THEIRS, None: UNDECIDED}[match.is_taken(self.choices)]
