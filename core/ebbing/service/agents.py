@@ -20,7 +20,7 @@ from ebbing.runs.context import DEFAULT_BUDGET, SMALLEST_BUDGET
 from ebbing.service.stores import OpenStore, engine_of
 from ebbing.write.gate import masked_text
 
-__all__ = ["AGENT", "DEFAULT_BUDGET", "DEFAULT_HITS", "SMALLEST_BUDGET", "await_authorization"]
+__all__ = ["AGENT", "DEFAULT_BUDGET", "DEFAULT_HITS", "SMALLEST_BUDGET"]
 
 MOST_PROPOSALS = 1_000
 _PROGRESS_SECONDS = 2

@@ -7,15 +7,7 @@ from ebbing.home import account_name, config_folder, data_folder
 from ebbing.model.errors import InvalidInputError
 from ebbing.output_files import check_output, write_output
 
-__all__ = [
-    "account_name",
-    "check_output",
-    "check_outputs",
-    "config_folder",
-    "data_folder",
-    "make_folder",
-    "write_output",
-]
+__all__ = ["account_name", "check_output", "config_folder", "data_folder", "write_output"]
 
 
 def check_outputs(*outputs: Path | None, inputs: Iterable[Path] = ()) -> None:

@@ -4,7 +4,7 @@ from ebbing.external.health import FINDINGS_KEPT, Health, HealthCheck, HealthFin
 from ebbing.model.progress import Progress
 from ebbing.service.stores import OpenStore, engine_of, external_of
 
-__all__ = ["FINDINGS_KEPT", "Health", "HealthCheck", "HealthFinding", "check_health"]
+__all__ = ["FINDINGS_KEPT", "Health", "HealthCheck", "HealthFinding"]
 
 
 def check_health(store: OpenStore, scope: str | None, progress: Progress) -> Health:

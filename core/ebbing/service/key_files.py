@@ -41,19 +41,7 @@ from ebbing.signing.roles import Role
 from ebbing.signing.vault import ThrowawayVault, Vault, refuse_if_supplied, writable_vault
 from ebbing.store import Store
 
-__all__ = [
-    "MAX_PASSPHRASE_BYTES",
-    "SHORTEST_PASSPHRASE",
-    "DifferentKeysError",
-    "KeyFile",
-    "check_export",
-    "export_recovery",
-    "import_keys",
-    "issue_credential",
-    "load_key_file",
-    "passphrase_in",
-    "receipt_key",
-]
+__all__ = ["MAX_PASSPHRASE_BYTES", "SHORTEST_PASSPHRASE", "KeyFile", "passphrase_in"]
 
 _NOUNS = {PINNED: "owner's public key", REVIEW_KEY: "review key", LEDGER_KEY: "ledger key"}
 

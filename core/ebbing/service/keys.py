@@ -35,26 +35,7 @@ from ebbing.signing.vault import FileVault, existing_vault, writable_vault
 from ebbing.storage.database import open_database
 from ebbing.store import Store
 
-__all__ = [
-    "AFTER_ROTATION",
-    "GRANTABLE",
-    "KEYS_FILE",
-    "NO_RECOVERY_FILE",
-    "PASSPHRASE_FILE",
-    "KeyStatus",
-    "ReviewKey",
-    "Role",
-    "enrol_reviewer",
-    "key_status",
-    "key_storage",
-    "lacks_recovery_file",
-    "recovery_reminder",
-    "request_enrolment",
-    "require_keys_lost",
-    "review_key_id",
-    "reviewer_public_key",
-    "withdraw_reviewer",
-]
+__all__ = ["AFTER_ROTATION", "GRANTABLE", "KEYS_FILE", "NO_RECOVERY_FILE", "PASSPHRASE_FILE", "Role", "review_key_id"]
 
 _IS_OWNER = "That is the owner's key, which has every role and cannot be enrolled or withdrawn."
 

@@ -20,7 +20,6 @@ from ebbing.service.files import data_folder, make_folder
 from ebbing.service.stores import OpenStore, external_of, open_store
 
 __all__ = [
-    "AmbiguousTableError",
     "ColumnRole",
     "ExternalMemory",
     "ExternalSource",
@@ -28,17 +27,9 @@ __all__ = [
     "TableChoices",
     "TableGuess",
     "check_outside",
-    "dated_events",
-    "demo_path",
-    "find_source",
     "is_ebbing_store",
     "is_url",
     "locate",
-    "open_demo",
-    "open_location",
-    "open_source",
-    "preview_table",
-    "reread",
     "short_name",
 ]
 

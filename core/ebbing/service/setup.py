@@ -20,7 +20,7 @@ from ebbing.signing.vault import KeyringVault
 from ebbing.storage.sqlite import sqlite_version
 from ebbing.storage.sqlite.database import create_file
 
-__all__ = ["Finding", "Severity", "diagnose", "switch_off_telemetry"]
+__all__ = ["Finding", "switch_off_telemetry"]
 
 
 class Severity(StrEnum):

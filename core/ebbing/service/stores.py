@@ -15,7 +15,7 @@ if TYPE_CHECKING:  # the readers of all formats take long to load
     from ebbing.external.source import ExternalSource
     from ebbing.external.store import ExternalStore
 
-__all__ = ["ExternalInfo", "OpenStore", "engine_of", "external_of", "open_store", "store_path"]
+__all__ = ["store_path"]
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,7 @@ __all__ = [
     "ExportReport",
     "ImportReport",
     "UncheckedImportError",
-    "adopt_store",
     "build_demo",
-    "export_memories",
-    "import_source",
 ]
 
 
