@@ -68,8 +68,10 @@ def review_chain_problems(tx: ReadTransaction) -> Iterator[Problem]:
     for seq in chain.gaps:
         if seq - 1 not in chain.forged:
             yield Problem("decision", str(seq), "follows a decision that is missing")
-    yield from _note_problems(tx)
-    yield from _erasure_problems(tx)
+    erasures = (decision for decision in chain.genuine.values() if decision.action == Action.ERASURE)
+    erased_notes = {seq for erasure in erasures for seq in stored_object(erasure.detail)["notes"]}
+    yield from _note_problems(tx, erased_notes)
+    yield from _erasure_problems(tx, erased_notes)
     stored = tx.tables.decisions.policies()
     for version, decision in enumerate(chain.policies, 1):
         if text_digest(stored.pop(decision.seq, "")) != stored_object(decision.detail)["policy"]:
@@ -78,15 +80,9 @@ def review_chain_problems(tx: ReadTransaction) -> Iterator[Problem]:
         yield Problem("policy", f"row {seq}", "was not signed by a reviewer")
 
 
-def _erased_notes(tx: ReadTransaction) -> set[int]:
-    orders = (decision for decision in tx.chain.genuine.values() if decision.action == Action.ERASURE)
-    return {seq for order in orders for seq in stored_object(order.detail)["notes"]}
-
-
-def _note_problems(tx: ReadTransaction) -> Iterator[Problem]:
+def _note_problems(tx: ReadTransaction, erased: set[int]) -> Iterator[Problem]:
     chain = tx.chain
     notes = tx.tables.decisions.notes()
-    erased = _erased_notes(tx)
     erased_ids = {event.memory_id for event in tx.tables.events.with_decision_on(Action.ERASED)}
     living = tx.tables.memories.numbers_of({decision.memory_id for decision in chain.genuine.values()})
     for seq, decision in chain.genuine.items():
@@ -100,11 +96,11 @@ def _note_problems(tx: ReadTransaction) -> Iterator[Problem]:
         yield Problem("note", str(seq), "belongs to no decision")
 
 
-def _erasure_problems(tx: ReadTransaction) -> Iterator[Problem]:
+def _erasure_problems(tx: ReadTransaction, erased_notes: set[int]) -> Iterator[Problem]:
     erased = defaultdict(list)
     for event in tx.tables.events.with_decision_on(Action.ERASED):
         erased[event.decision].append(event.memory_id)
-    receipts, erased_notes = tx.tables.decisions.receipts(), _erased_notes(tx)
+    receipts = tx.tables.decisions.receipts()
     for seq, decision in tx.chain.genuine.items():
         detail = stored_object(decision.detail)
         if decision.action == Action.ERASURE and ids_digest(erased[seq]) != detail["ids"]:

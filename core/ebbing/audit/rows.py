@@ -75,7 +75,7 @@ def source_problems(tx: ReadTransaction) -> Iterator[Problem]:
         yield Problem("source", str(number), _REMOVED)
 
 
-def paper_problems(tx: ReadTransaction) -> Iterator[Problem]:
+def signed_record_problems(tx: ReadTransaction) -> Iterator[Problem]:
     for number, fault in sorted(signed_record_faults(tx).items()):
         yield Problem("register entry", str(number), fault)
 
@@ -106,13 +106,13 @@ def stub_problems(tx: ReadTransaction) -> Iterator[Problem]:
     while batch := list(islice(every, 2_000)):
         newest = tx.tables.events.newest("memory", (stub.number for stub in batch))
         for stub in batch:
-            if fault := _fault(tx, stub, newest.get(stub.number)):
+            if fault := _stub_fault(tx, stub, newest.get(stub.number)):
                 yield Problem("stub", format_id(stub.id), fault)
     for id_ in tx.tables.stubs.lost():
         yield Problem("stub", format_id(id_), "is missing, so an erasure could miss what derives from it")
 
 
-def _fault(tx: ReadTransaction, stub: Stub, newest: Event | None) -> str | None:
+def _stub_fault(tx: ReadTransaction, stub: Stub, newest: Event | None) -> str | None:
     if newest is None or newest.action != Action.SWEPT:
         return "was not left by a sweep, or was erased and has been put back"
     if newest.digest != stub_digest(stub):

@@ -1,7 +1,11 @@
 """Verifying a whole store."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from threading import Lock
+
 from ebbing.audit import chains, rows
-from ebbing.audit.parallel import beside
 from ebbing.audit.report import AnchorState, Problem, Verification
 from ebbing.engine.engine import Engine, extends
 from ebbing.engine.rollback import older_copy_note, rollback_fault
@@ -11,6 +15,9 @@ from ebbing.model.enums import Integrity
 from ebbing.model.progress import Progress, no_progress
 from ebbing.signing.anchor import Heads
 from ebbing.signing.review_chain import ReviewChain
+
+_WORTH_A_THREAD_FROM = 2_000  # memories
+_POLL_SECONDS = 0.1
 
 
 def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
@@ -32,11 +39,7 @@ def verify(engine: Engine, progress: Progress = no_progress) -> Verification:
         else:
             anchor = AnchorState.MATCHES if extends(tables, tx.chain, anchored) else AnchorState.BROKEN
         numbers = tables.memories.numbers_in(None)
-        problems = (
-            *([_rolled_back(engine)] if anchor is AnchorState.BROKEN else []),
-            *([] if tx.chain.genuine else [Problem("decision", "1", "is missing")]),
-            *_problems(engine, tx, numbers, progress),
-        )
+        problems = tuple(_problems(engine, tx, anchor, numbers, progress))
         event_count, decision_count = tables.events.head().seq, len(tx.chain.genuine)
         checked = (
             f"{memories_counted(len(numbers))}, {counted(event_count, 'event')} "
@@ -69,19 +72,56 @@ def _note_seen(engine: Engine, heads: Heads) -> None:
             engine.anchor.advance(heads, generation, at_once=True)
 
 
-def _rolled_back(engine: Engine) -> Problem:
-    return Problem("store", engine.store_id, rollback_fault(engine.ledger, engine.anchor))
+def _problems(
+    engine: Engine, tx: ReadTransaction, anchor: AnchorState, numbers: list[int], progress: Progress
+) -> Iterator[Problem]:
+    if anchor is AnchorState.BROKEN:
+        yield Problem("store", engine.store_id, rollback_fault(engine.ledger, engine.anchor))
+    if not tx.chain.genuine:
+        yield Problem("decision", "1", "is missing")
+    with _table_check(engine, tx, len(numbers), progress) as table_problems:
+        yield from chains.audit_chain_problems(tx, progress)
+        yield from chains.review_chain_problems(tx)
+        yield from rows.memory_problems(tx, numbers, progress)
+        yield from table_problems()
+        yield from rows.stub_problems(tx)
+        yield from rows.source_problems(tx)
+        yield from rows.signed_record_problems(tx)
+        yield from rows.approval_problems(tx)
 
 
-def _problems(engine: Engine, tx: ReadTransaction, numbers: list[int], progress: Progress) -> list[Problem]:
-    with beside(engine, tx, rows.table_problems, len(numbers), progress) as table_problems:
-        return [
-            *chains.audit_chain_problems(tx, progress),
-            *chains.review_chain_problems(tx),
-            *rows.memory_problems(tx, numbers, progress),
-            *table_problems(),
-            *rows.stub_problems(tx),
-            *rows.source_problems(tx),
-            *rows.paper_problems(tx),
-            *rows.approval_problems(tx),
-        ]
+@contextmanager
+def _table_check(
+    engine: Engine, tx: ReadTransaction, memories: int, progress: Progress
+) -> Iterator[Callable[[], list[Problem]]]:
+    """Checks the tables on a second core, where it may see a later commit. Gives a function that waits for that."""
+    if memories < _WORTH_A_THREAD_FROM or isinstance(tx, WriteTransaction):  # no other connection sees an open write
+        yield lambda: list(rows.table_problems(tx))
+        return
+    running: list[ReadTransaction] = []
+    lock = Lock()
+
+    def work() -> list[Problem]:
+        with engine.browse() as own:
+            running.append(own)
+            try:
+                return list(rows.table_problems(own))
+            finally:
+                with lock:
+                    running.clear()
+
+    def result() -> list[Problem]:
+        while not wait([future], _POLL_SECONDS).done:
+            progress("Checking the search index", 0, 0)
+        return future.result()
+
+    with ThreadPoolExecutor(1, "ebbing-verify") as pool:
+        future = pool.submit(work)
+        try:
+            yield result
+        finally:
+            while not future.done():  # cancelled
+                with lock:
+                    for own in running:
+                        own.tables.interrupt()
+                wait([future], _POLL_SECONDS)

@@ -66,9 +66,10 @@ def days_to_fade(importance: Floats, threshold: float = FADE_THRESHOLD) -> Float
 
 
 class Ebbinghaus(DecayModel):
-    """The forgetting curve: strength = i * exp(-0.16 * (1 - 0.8 i) * days), where i is importance."""
+    """The forgetting curve: strength = i * exp(-0.16 * (1 - 0.8 i) * days), where i is importance.
 
-    """For drawing and replaying. A `Standing` needs no history for this model."""
+    It serves curves and simulations. `MemoryStates` applies the formula itself, since that needs no history.
+    """
 
     def __init__(self, model: ModelSettings, history: History) -> None:
         super().__init__(model, history)
@@ -84,17 +85,14 @@ class Ebbinghaus(DecayModel):
         return self.history.importance[steps]
 
 
-def term_days(importance: Floats) -> Floats:
-    return np.select([importance < 0.4, importance < 0.7], [7, 30], np.inf)
-
-
 class Ttl(DecayModel):
     """A time to live: full strength until it ends, and none after."""
 
     def __init__(self, model: ModelSettings, history: History) -> None:
         super().__init__(model, history)
         renews = history.uses if model.refresh_on_read else history.uses & ~history.recalls
-        days = np.full(len(history.at), float(model.days)) if model.days else term_days(history.importance)
+        by_importance = np.select([history.importance < 0.4, history.importance < 0.7], [7, 30], np.inf)
+        days = np.full(len(history.at), float(model.days)) if model.days else by_importance
         self._ends = days_after(history.at[history.latest(renews)], days)
 
     def strength(self, steps: Ints, at: Ints | Moment) -> Floats:

@@ -8,22 +8,12 @@ from numpy.typing import NDArray
 
 from ebbing.decay import models
 from ebbing.decay.base import FADE_THRESHOLD
-from ebbing.decay.history import bounded_importance
 from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER
 from ebbing.decay.models import ModelState
 from ebbing.model.columns import Bools, Floats, Ints
 from ebbing.model.decorators import lazy
 from ebbing.model.enums import RUNS_SHIFT, Fading, Mark, Status
 from ebbing.model.moments import DAY, NEVER, Moment
-
-__all__ = [
-    "STATUSES",
-    "STATUS_CODE",
-    "MemoryStates",
-    "bounded_importance",
-    "can_fade",
-    "held_strength",
-]
 
 STATUSES = tuple(Status)
 STATUS_CODE = {status: code for code, status in enumerate(STATUSES)}

@@ -84,6 +84,8 @@ class Timeline:
     def standing(self, at: Moment, *, present: bool = False) -> MemoryStates:
         """In the present every recorded event counts, even one stamped by a clock that ran ahead."""
         until = NEVER if present else at
+        stale = np.zeros(len(self), np.bool_)
+        stale[self._broken_pins(until)[0]] = True
         return MemoryStates(
             at=at,
             importance=self._weights.apply(bounded_importance(self._first_importance), until),
@@ -92,7 +94,7 @@ class Timeline:
             fading=self._fading,
             marks=self._marks.apply(np.zeros(len(self), np.int32), until),
             runs_needed=self._runs_needed,
-            stale=self._stale(until),
+            stale=stale,
             threshold=self._threshold,
             followed=self.followed if present else tuple(part.until(at) for part in self.followed),
         )
@@ -107,26 +109,16 @@ class Timeline:
             return np.maximum(standing.weak_from, self._lowerings.apply(self.created.copy(), until))
         if status is Status.EXPIRED:
             return np.maximum(self._expires, self.created)
+        since = np.full(len(self), NEVER)
         if status is Status.STALE:
-            return self._stale_since(until)
+            np.minimum.at(since, *self._broken_pins(until))
+            return since
         steps, known = self._marks, self._marks.at <= until
         marked, places = steps.value & Mark[status.name] != 0, np.arange(len(known))
         last_without = np.full(len(self), -1)
         last_without[steps.row[known & ~marked]] = places[known & ~marked]
         lasting = known & marked & (places > last_without[steps.row])
-        since = np.full(len(self), NEVER)
         np.minimum.at(since, steps.row[lasting], steps.at[lasting])
-        return since
-
-    def _stale(self, until: Moment) -> Bools:
-        stale = np.zeros(len(self), np.bool_)
-        stale[self._broken_pins(until)[0]] = True
-        return stale
-
-    def _stale_since(self, until: Moment) -> Ints:
-        """NEVER for a memory whose pins hold."""
-        since = np.full(len(self), NEVER)
-        np.minimum.at(since, *self._broken_pins(until))
         return since
 
     def _broken_pins(self, until: Moment) -> tuple[Ints, Ints]:

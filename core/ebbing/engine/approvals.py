@@ -15,8 +15,7 @@ from ebbing.model.ids import format_id, parse_id
 from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, Moment, to_datetime
 from ebbing.model.records import Decision, Event, Record, stored_object
-from ebbing.signing.authority import action_digest
-from ebbing.signing.digests import digest
+from ebbing.signing.digests import action_digest, digest
 from ebbing.storage.approvals import ApprovalRequest
 
 WAITS_FOR, ANSWER_STANDS_FOR = 7 * DAY, DAY

@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
+from ebbing.decay.history import bounded_importance
 from ebbing.decay.models import ModelState
-from ebbing.decay.status import STATUSES, MemoryStates, bounded_importance
+from ebbing.decay.status import STATUSES, MemoryStates
 from ebbing.engine.decay_state import signed_histories, timeline_of
 from ebbing.engine.integrity import pinned_sources, record_faults
 from ebbing.engine.marks import confidence_of, marks_of, track_record_of

@@ -81,7 +81,7 @@ class ReadTransaction:
                 f"Only {needs} may do this. This account's roles are: {', '.join(in_order(roles))}."
             )
         # Without it, this account would start a ledger that no other account can read.
-        if Role.COMPLIANCE in needed and Role.OWNER not in roles and self.keys and not self.keys.has_ledger_key():
+        if Role.COMPLIANCE in needed and Role.OWNER not in roles and self.keys and not self.keys.ledger_key():
             raise KeysUnavailableError(
                 "The compliance role needs the ledger's key. Import the admission file that came with that role."
             )

@@ -1,6 +1,6 @@
 """Whether one statement resembles or contradicts another.
 
-It is loose enough to find candidates, conflicts and echoes. Only `sameness` may say that two texts are one.
+It is loose enough to find candidates, conflicts and echoes. Only `equivalence` may say that two texts are one.
 """
 
 import re

@@ -32,6 +32,12 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", bare.translate(_PLAIN_LETTERS))
 
 
+def action_name(action: str) -> str:
+    """So that "Api-Key" or "apiKey" cannot slip past a rule that forbids api_key. Too loose to allow anything by."""
+    apart = re.sub("(?<=[a-z0-9])(?=[A-Z])", " ", action)
+    return "_".join(re.findall(r"[^\W_]+", fold(apart))) or action
+
+
 def action_key(action: str) -> str:
     """Equal for "Send-Payment", "sendPayment" and "send_payment". Any other name, such as "rm -R", stays as it is."""
     name = unicodedata.normalize("NFC", action.replace(_ZERO_WIDTH_SPACE, "").strip()) or action

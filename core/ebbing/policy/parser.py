@@ -46,7 +46,7 @@ def policy_text(source: object) -> str:
 
 @lru_cache(maxsize=8)
 def parse_policy(text: str) -> Policy:
-    """Checks the form only. `checking.problems_in` says whether the rules are sound."""
+    """Checks the form only. `validation.problems_in` says whether the rules are sound."""
     if len(text.encode(errors="replace")) > MAX_POLICY_BYTES:
         raise MalformedPolicyError([f"It is larger than the limit of {MAX_POLICY_BYTES:,} bytes."])
     try:

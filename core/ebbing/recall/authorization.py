@@ -1,12 +1,12 @@
-"""Putting an agent's supporting memories before the authority gate."""
+"""The authority gate: whether memories may justify an action."""
 
 from ebbing.engine.approvals import granted_names
 from ebbing.engine.descriptions import describe
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.checks import checked_list, checked_name
-from ebbing.model.memory import Authorization
+from ebbing.model.enums import Integrity, Status
+from ebbing.model.memory import Authorization, Memory
 from ebbing.model.words import action_key
-from ebbing.signing.authority import check_authority
 
 
 def authorize(tx: ReadTransaction, scope: str, action: object, supporting: object) -> Authorization:
@@ -14,8 +14,19 @@ def authorize(tx: ReadTransaction, scope: str, action: object, supporting: objec
     records = [tx.record(memory_id, scope) for memory_id in checked_list(supporting, "supporting")]
     if name in tx.policy.harmless_actions:  # to the letter, since nobody looks at what passes here
         return Authorization(True, f"The policy lists {name} as harmless.")
-    support = [
-        (memory, granted_names(tx, record, memory))
-        for record, memory in zip(records, describe(tx, records), strict=True)
-    ]
-    return check_authority(action_key(name), support)
+    name = action_key(name)
+    support = zip(records, describe(tx, records), strict=True)
+    found = (_objection(name, memory, granted_names(tx, record, memory)) for record, memory in support)
+    if objections := "; ".join(filter(None, found)) if records else "no memory supports it":
+        return Authorization(False, f"A person must approve {name}: {objections}.")
+    return Authorization(True, f"A person granted every supporting memory authority for {name}.")
+
+
+def _objection(action: str, memory: Memory, granted: frozenset[str]) -> str | None:
+    if memory.integrity is not Integrity.VERIFIED:
+        return f"memory {memory.id} is {memory.integrity}"
+    if memory.status is not Status.ACTIVE:
+        return f"memory {memory.id} is {memory.status}"
+    if action not in granted:
+        return f"no person has granted the {memory.origin} memory {memory.id} authority for it"
+    return None

@@ -17,9 +17,8 @@ from pydantic import BaseModel
 from ebbing.model.checks import MAX_NESTING, checked_text
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.records import canonical_json
-from ebbing.model.words import action_key
+from ebbing.model.words import action_key, action_name
 from ebbing.policy.rules import Policy
-from ebbing.signing.authority import action_name
 from ebbing.write.gate import masked_text
 
 MAX_ARGUMENT_BYTES = 100_000

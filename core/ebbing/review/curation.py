@@ -13,7 +13,7 @@ from ebbing.model.records import Record, stored_object
 from ebbing.model.words import action_key
 from ebbing.policy.rules import ANY_SOURCE, REVIEWER
 from ebbing.review.verdicts import give_verdict, record_as_seen, require_current_pins
-from ebbing.signing.authority import action_digest
+from ebbing.signing.digests import action_digest
 from ebbing.write import updates
 from ebbing.write.draft import Draft
 from ebbing.write.gate import Writer

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from ebbing.decay.base import ModelSettings
 from ebbing.decay.curves import Curve
+from ebbing.decay.history import bounded_importance
 from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER
-from ebbing.decay.status import bounded_importance
 from ebbing.engine.approvals import granted_names
 from ebbing.engine.decay_state import model_of
 from ebbing.engine.descriptions import describe

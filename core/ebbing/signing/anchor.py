@@ -15,7 +15,7 @@ from typing import NamedTuple
 from filelock import BaseFileLock, FileLock
 
 from ebbing import forks, home
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import StoreFileError, file_errors
 from ebbing.model.records import Head
 
 # Syncing on every write would cost most of the write rate.
@@ -99,20 +99,14 @@ class Anchor:
     def reset(self, heads: Heads | None) -> None:
         with self._lock:
             self._unsaved = _Noted()
-            try:
-                with self._file_lock():
-                    self._write(_Noted(heads, secrets.token_hex(8)))
-            except OSError as error:
-                raise StoreFileError(f"The anchor {self.path} cannot be written: {error.strerror}.") from error
+            with file_errors(f"The anchor {self.path} cannot be written"), self._file_lock():
+                self._write(_Noted(heads, secrets.token_hex(8)))
 
     def forget(self) -> None:
         """For a file that is about to be replaced on purpose."""
-        try:
-            with suppress(FileNotFoundError):
-                self.path.unlink()
-                home.sync_folder(self.path.parent)  # or a power cut would bring it back beside the new file
-        except OSError as error:
-            raise StoreFileError(f"The anchor {self.path} cannot be removed: {error.strerror}.") from error
+        with file_errors(f"The anchor {self.path} cannot be removed"), suppress(FileNotFoundError):
+            self.path.unlink()
+            home.sync_folder(self.path.parent)  # or a power cut would bring it back beside the new file
 
     @contextmanager
     def around_fork(self) -> Iterator[None]:

@@ -15,6 +15,7 @@ _FLOAT = struct.Struct(">cd").pack
 _LENGTH = struct.Struct(">cI").pack
 
 Value = str | bytes | int | float
+SALT_BYTES = 16
 
 
 def encode(*values: Value) -> bytes:
@@ -42,8 +43,6 @@ def encode_text(text: str) -> bytes:
 def digest(*values: Value) -> bytes:
     return hashlib.sha256(encode(*values)).digest()
 
-
-SALT_BYTES = 16
 
 # The bytes are those of `encode`. Spelling them out halves the time, which every write and check spends.
 _REVISION, _MEMORY = encode("revision/1"), encode("memory/1")
@@ -117,3 +116,8 @@ def text_digest(document: str) -> str:
 
 def paper_digest(number: int, kind: str, salt: bytes, body: str) -> bytes:
     return digest("paper/1", salt, number, kind, body)
+
+
+def action_digest(salt: bytes, action: str) -> str:
+    """Stands for a name in the signed part of a grant, which cannot be erased. The salt goes with the memory."""
+    return f"#{digest('action/1', salt, action).hex()}"

@@ -103,9 +103,6 @@ class Keys:
         key = self._own_key()
         return review_key_id(key.public_key()) if key else None
 
-    def has_ledger_key(self) -> bool:
-        return bool(self.ledger_key())
-
     def ledger_key(self) -> bytes:
         """Empty on an account that lacks it."""
         return (self._vault.get(LEDGER_KEY) or "").strip().encode()

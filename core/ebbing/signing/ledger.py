@@ -9,7 +9,7 @@ import os
 import re
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from typing import Any
 from filelock import FileLock
 
 from ebbing import home
-from ebbing.model.errors import KeysUnavailableError, StoreFileError
+from ebbing.model.errors import KeysUnavailableError, StoreFileError, file_errors
 from ebbing.model.name_words import LETTERS, is_given_name
 from ebbing.model.names import from_key, keys_in, name_of
 from ebbing.model.person import identifier_of, identifiers_in, is_bare_name, is_identifier
@@ -154,12 +154,9 @@ class Ledger:
 
     def to_text(self) -> str:
         """Without a last line that a crash left unfinished."""
-        try:
+        raw = b""
+        with file_errors(f"The ledger {self.path} cannot be read"), suppress(FileNotFoundError):
             raw = self.path.read_bytes()
-        except FileNotFoundError:
-            return ""
-        except OSError as error:
-            raise StoreFileError(f"The ledger {self.path} cannot be read: {error.strerror}.") from error
         return raw[: raw.rfind(b"\n") + 1].decode(errors="replace")
 
     def merge(self, text: str) -> None:
@@ -203,12 +200,10 @@ class Ledger:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        try:
+        with file_errors(f"The ledger {self.path} cannot be written"):
             home.make_folder_for(self.path)
             with FileLock(self.path.parent / "ledgers.lock", mode=0o600):
                 yield
-        except OSError as error:
-            raise StoreFileError(f"The ledger {self.path} cannot be written: {error.strerror}.") from error
 
     def _append(self, lines: list[str]) -> None:
         if not lines:

@@ -122,7 +122,8 @@ class ReviewChain:
         chain._rows_hash = self._rows_hash.copy()
         covered = [row for row in rows if row.seq <= checkpoint.decision] if checkpoint else []
         chain._rows_hash.update(b"".join(map(_row_bytes, covered)))
-        vouched = checkpoint is not None and chain._is_signed(checkpoint)
+        key = (self.reviewers or {}).get(checkpoint.key) if checkpoint else None
+        vouched = bool(checkpoint and key and is_signed_by(key, checkpoint.signature, chain._checkpoint_message()))
         if vouched and covered:
             chain._checkpointed = covered[-1].seq
         for row in covered:
@@ -266,10 +267,6 @@ class ReviewChain:
 
     def _checkpoint_message(self) -> bytes:
         return encode("checkpoint/1", self.store_id, self._rows_hash.digest())
-
-    def _is_signed(self, checkpoint: Checkpoint) -> bool:
-        key, signature = (self.reviewers or {}).get(checkpoint.key), checkpoint.signature
-        return key is not None and is_signed_by(key, signature, self._checkpoint_message())
 
     def _read(self, row: Decision, vouched: bool) -> None:
         self.last_row = row

@@ -123,9 +123,8 @@ class FileVault:
 
     def _read(self) -> dict[str, str]:
         try:
-            return {
-                name: str(secret) for name, secret in json.loads(home.retry_if_in_use(self.path.read_bytes)).items()
-            }
+            saved = json.loads(home.retry_if_in_use(self.path.read_bytes))
+            return {name: str(secret) for name, secret in saved.items()}
         except (FileNotFoundError, NotADirectoryError):
             return {}
         except (OSError, ValueError, AttributeError) as error:

@@ -12,7 +12,7 @@ from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.claims import Claim
 from ebbing.model.enums import Action, Tier
 from ebbing.model.equivalence import normal_spelling
-from ebbing.model.records import Record, Tally, stored_object
+from ebbing.model.records import Record, stored_object
 from ebbing.model.words import spaced
 from ebbing.policy.rules import KindRule
 from ebbing.signing.digests import digest, encode_text
@@ -89,13 +89,9 @@ def original_of(
     return None
 
 
-def first_tally(salt: bytes, draft: Draft, rule: KindRule, copied: bool) -> Tally:
-    return Tally(supporters=_with_support((), salt, draft, rule, copied))
-
-
 def count_repeat(tx: WriteTransaction, record: Record, draft: Draft, writer: str, copied: bool) -> Record:
     rule, tally = tx.policy.rule(record.kind), record.tally
-    supporters = _with_support(tally.supporters, record.salt, draft, rule, copied)
+    supporters = with_support(tally.supporters, record.salt, draft, rule, copied)
     counted = record.with_tally(proposals=tally.proposals + 1, supporters=supporters)
     if len(tally.wordings) < _MOST_WORDINGS and _is_new_wording(record, draft.text):
         counted = counted.with_tally(wordings=(*tally.wordings, draft.text))
@@ -123,7 +119,7 @@ def statements(record: Record) -> list[str]:
     return list(dict.fromkeys([text, *re.split(r"(?<=[.!?])\s+|\n", text[:5_000])]))
 
 
-def _with_support(known: tuple[str, ...], salt: bytes, draft: Draft, rule: KindRule, copied: bool) -> tuple[str, ...]:
+def with_support(known: tuple[str, ...], salt: bytes, draft: Draft, rule: KindRule, copied: bool) -> tuple[str, ...]:
     if not (rule.independent_runs and draft.run and _is_confident(draft.fields, rule)) or copied or draft.quarantine:
         return known
     # Salted, so that the memory keeps no name of a run that its erasure would have to find.

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from ebbing.model.words import action_name
 from ebbing.policy.screening import is_stand_in
-from ebbing.signing.authority import action_name
 
 _WORD_START = re.compile("(?<=[a-z0-9])(?=[A-Z])")
 _PLAIN_WORD = re.compile("[a-z]+")

@@ -279,9 +279,9 @@ class _Masking:
 
         def cleaned(line: str) -> str:
             name, sign, value = line.partition(": ")
-            return (
-                gone[line] if line and line in gone else name + sign + gone[value] if value and value in gone else line
-            )
+            if line and line in gone:
+                return gone[line]
+            return name + sign + gone[value] if value and value in gone else line
 
         return "\n".join(map(cleaned, text.split("\n")))
 

@@ -79,8 +79,8 @@ def remember_admitted(tx: WriteTransaction, scope: str, writer: Writer, draft: D
         return record
 
     record = _new_record(tx, scope, writer.name, draft, known, key, parents, replaces)
-    if rule.independent_runs and (tally := duplicates.first_tally(record.salt, draft, rule, copied)).supporters:
-        record = record.with_tally(**tally._asdict())
+    if rule.independent_runs and (supporters := duplicates.with_support((), record.salt, draft, rule, copied)):
+        record = record.with_tally(supporters=supporters)
     if draft.guessed and draft.importance < UNIMPORTANT_UNDER:
         record = record.with_tally(guessed=1)
     if quarantined:
@@ -90,7 +90,7 @@ def remember_admitted(tx: WriteTransaction, scope: str, writer: Writer, draft: D
     record = with_holds(tx, record, parents)
     tx.add(Action.IMPORTED if known.fingerprint else Action.WRITTEN, record, actor=writer.name)
     if rule.tier is Tier.WORKING and not is_message(record):
-        evict_working_items(tx, record)
+        _evict_working_items(tx, record)
     if rule.min_confidence is not None and not (draft.quarantine or quarantined):
         record = conflicts.note_conflicts(tx, record, alike, writer.name)
     if replaces:
@@ -198,7 +198,7 @@ def is_message(record: Record) -> bool:
     return bool(record.run) and "role" in stored_object(record.latest.fields)
 
 
-def evict_working_items(tx: WriteTransaction, newest: Record) -> None:
+def _evict_working_items(tx: WriteTransaction, newest: Record) -> None:
     """The least important go first, and of those the oldest. A run bounds its messages by summarising them."""
     others = [item for item in working_items(tx, newest.scope, newest.run) if item.id != newest.id]
     notes = sorted((item for item in others if not is_message(item)), key=lambda item: item.importance)

@@ -70,7 +70,7 @@ def _is_plain(text: str, categories: Collection[Category]) -> bool:
 
 
 def _in_field(text: str, field: str, categories: Collection[Category]) -> list[Finding]:
-    if _is_telling(field):
+    if may_hold_secret(field) or field.endswith("cursor"):
         if Category.SECRET in categories and is_secret_field(field, text):
             return [Finding(Category.SECRET, 0, len(text))]
     elif not _has_digits_enough(text):
@@ -81,10 +81,6 @@ def _in_field(text: str, field: str, categories: Collection[Category]) -> list[F
         for found in _in_prose(f"{field}: {text}", categories)
         if found.end > shift
     ]
-
-
-def _is_telling(field: str) -> bool:
-    return may_hold_secret(field) or field.endswith("cursor")
 
 
 def _in_prose(text: str, categories: Collection[Category]) -> list[Finding]:
