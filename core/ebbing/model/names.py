@@ -294,9 +294,8 @@ def masked(text: str, names: Iterable[Name], marker: str = REDACTED, sparing: It
         return text
     spared = [span for name in sparing for span in name.spans(text)]
     spans = (span for name in present for span in name.spans(text))
-    result = replace_spans(
-        text, (s for s in spans if not any(first <= s[0] and s[1] <= last for first, last in spared)), marker
-    )
+    unspared = (span for span in spans if not any(first <= span[0] and span[1] <= last for first, last in spared))
+    result = replace_spans(text, unspared, marker)
     left = result.replace(marker, " \0 ")
     return marker if not spared and any(name.is_in(left) for name in present) else result
 

@@ -1,7 +1,7 @@
 """A person as the names given for them, and what tells them from a namesake."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import islice, permutations
 from typing import NamedTuple
@@ -110,9 +110,8 @@ class Person:
         return found.pop() if len(found) == 1 else ""
 
     def is_anothers_title(self, word: str) -> bool:
-        return bool(self.gender) and fold(word) in word_list(
-            "male_titles" if self.gender == "female" else "female_titles"
-        )
+        other = "male" if self.gender == "female" else "female"
+        return bool(self.gender) and fold(word) in word_list(f"{other}_titles")
 
     def is_tag(self, tag: str) -> bool:
         return any(name.is_tag(tag) for name in self.names)
@@ -120,23 +119,21 @@ class Person:
     def is_named_in(self, text: str) -> bool:
         return any(name.is_in(text) for name in self.whole)
 
-    def is_identified(self, text: str, tags: Iterable[str] = ()) -> bool:
+    def is_identified(self, text: str, tags: Collection[str] = ()) -> bool:
         """By an address, a number or an id, which no namesake shares."""
         return any(name.is_in(each) for each in (text, *tags) for name in self._unique)
 
-    def matches(self, text: str, tags: Iterable[str] = ()) -> bool:
+    def matches(self, text: str, tags: Collection[str] = ()) -> bool:
         """Whether it has one of the names. A bare name does not count in what is filed under someone else."""
-        tags = list(tags)
         if any(map(self.is_tag, tags)) or any(map(self.is_named_in, (text, *tags))):
             return True
         return not tags and any(name.is_in(text) for name in self.names if isinstance(name, BareName))
 
-    def is_certain(self, text: str, tags: Iterable[str] = ()) -> bool:
+    def is_certain(self, text: str, tags: Collection[str] = ()) -> bool:
         """Whether one text, seen alone, is certainly about them."""
-        tags = list(tags)
         return self.matches(text, tags) and not self.contradiction(text, tags)
 
-    def contradiction(self, text: str, tags: Iterable[str] = ()) -> Identifier | None:
+    def contradiction(self, text: str, tags: Collection[str] = ()) -> Identifier | None:
         """An identifier that goes with the name here, where theirs of that kind is another."""
         kinds = {identifier.kind for identifier in self.identifiers} - {PHONE}  # people have several numbers
         if self.is_identified(text, tags):
@@ -169,9 +166,8 @@ class Person:
                 found = match[1].split() if match else ()
                 yield from (w for w in found if is_name(w) and fold(w) not in self.name_words)
 
-    def marks(self, text: str, tags: Iterable[str] = ()) -> list[Identifier]:
+    def marks(self, text: str, tags: Collection[str] = ()) -> list[Identifier]:
         """What says which bearer of the name is meant: tags, identifiers that adjoin the name, and middle initials."""
-        tags = list(tags)
         by_name = any(map(self.is_tag, tags))
         tagged = (identifier_of(tag.strip()) for tag in tags if is_identifier(tag))
         # Beside a tag with their name, another tag is a second person's.

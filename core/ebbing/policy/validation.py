@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from ebbing.model.enums import PERSON_ONLY
 from ebbing.model.errors import EbbingError
 from ebbing.model.words import action_key
 from ebbing.policy.parser import MalformedPolicyError, parse_policy
@@ -54,7 +55,7 @@ def _of_kind(policy: Policy, rule: KindRule) -> Iterator[str]:
         "expiry": (rule.expires_after_days is not None, "expires_after_days"),
         "writers": ("writers" in rule.model_fields_set and bool(rule.writers), "writers"),
         "fields": (bool(rule.fields), "fields"),
-        "confirmation": (rule.needs_confirmation and not rule.independent_runs, "confirmation by a person"),
+        "confirmation": (rule.runs_needed == PERSON_ONLY, "confirmation by a person"),
         "text": (bool(rule.text), "text template"),
     }
     for need in policy.every_kind_needs:
@@ -66,9 +67,7 @@ def _of_kind(policy: Policy, rule: KindRule) -> Iterator[str]:
     named = {*rule.key, *rule.values, *rule.patterns, *PLACEHOLDER.findall(" ".join([rule.text, *rule.pins]))}
     for field in sorted(named - {*rule.fields, *(["version"] if rule.pins else [])}):
         yield f"it refers to {field}, which is not in its fields"
-    if not any(writer.startswith(AGENT) for writer in rule.writers) and (
-        not rule.needs_confirmation or rule.independent_runs
-    ):
+    if rule.runs_needed != PERSON_ONLY and not any(writer.startswith(AGENT) for writer in rule.writers):
         # Only a signed decision proves that a reviewer, and not a holder of the write key, wrote it.
         yield "only reviewers write it, so it must have needs_confirmation and no independent_runs"
     if rule.independent_runs and not rule.needs_confirmation:

@@ -70,10 +70,8 @@ def corrected(value: dict[str, Any], listing: str) -> dict[str, Any]:
 
 def _place_of_text(value: object) -> Place | None:
     if isinstance(value, str):
-        is_plain = (
-            not to_json_value(value)[0] and len(value.encode()) <= MAX_TEXT_BYTES and with_opaque_data(value) is None
-        )
-        return [] if is_plain and value.strip() else None
+        fits = not to_json_value(value)[0] and len(value.encode()) <= MAX_TEXT_BYTES
+        return [] if fits and with_opaque_data(value) is None and value.strip() else None
     steps: list[tuple[str | int, object]] = []
     if isinstance(value, Mapping):
         steps = [(key, value[key]) for key in _TEXT_KEYS if key in value]

@@ -23,6 +23,8 @@ _NEVER_IN_A_NAME = (Category.SECRET, Category.CARD)
 _MARKER = f"[{Category.SECRET}]"
 _REFERENCE = re.compile(r"[\w.:/#+-]{1,80}")
 
+_BrokenRules = Iterator[tuple[str, str]]  # each one's name, and what is wrong
+
 
 class Writer(NamedTuple):
     role: str
@@ -62,7 +64,7 @@ def admit(policy: Policy, draft: Draft, writer: Writer) -> Draft:
         version = next((draft.pins[name] for name in rule.required_sources(fields) if name in draft.pins), "")
         draft = replace(draft, text=fill_template(rule.text, {**fields, "version": version}))
     checked_text(draft.text)
-    return draft if draft.screened_by is policy.gate else _screened(policy, draft, fields, rule)
+    return draft if draft.screened_by is policy.gate else _screened(policy, draft, fields, rule, None)
 
 
 def screened_ahead(engine: Engine, draft: Draft) -> Draft:
@@ -120,7 +122,7 @@ def refusal(policy: Policy, rule_name: str, problem: str) -> PolicyError:
     return PolicyError(f"The {policy.name} policy refuses this write by its rule {rule_name}: {problem}.")
 
 
-def _broken_rules(policy: Policy, draft: Draft, fields: dict[str, Any], writer: Writer) -> Iterator[tuple[str, str]]:
+def _broken_rules(policy: Policy, draft: Draft, fields: dict[str, Any], writer: Writer) -> _BrokenRules:
     if draft.kind not in policy.kinds:
         yield "kinds", f"it has no kind {draft.kind[:40]!r}, only {', '.join(policy.kinds)}"
         return
@@ -153,9 +155,7 @@ def field_names_refused(rule: KindRule, fields: dict[str, Any]) -> list[str]:
     return [name for name in fields if name not in rule.fields]
 
 
-def _broken_field_rules(
-    policy: Policy, rule: KindRule, where: str, fields: dict[str, Any]
-) -> Iterator[tuple[str, str]]:
+def _broken_field_rules(policy: Policy, rule: KindRule, where: str, fields: dict[str, Any]) -> _BrokenRules:
     for name in _names_refused(policy, rule, fields):
         yield "never_store", f"{name} must never be stored"
     for name in field_names_refused(rule, fields):
@@ -171,9 +171,7 @@ def _broken_field_rules(
         yield f"{where}.min_confidence", "confidence must be a number from 0 to 1"
 
 
-def _free_text(
-    policy: Policy, rule: KindRule, where: str, draft: Draft, fields: dict[str, Any]
-) -> Iterator[tuple[str, str]]:
+def _free_text(policy: Policy, rule: KindRule, where: str, draft: Draft, fields: dict[str, Any]) -> _BrokenRules:
     """A kind with a template leaves no place for a sentence or a name."""
     if draft.text:
         yield f"{where}.text", "this kind is worded from its fields and takes no text"
@@ -206,9 +204,7 @@ def _names_refused(policy: Policy, rule: KindRule, fields: dict[str, Any]) -> li
     return sorted({name for name, _ in forbidden_values(fields, policy.never_store)})
 
 
-def _screened(
-    policy: Policy, draft: Draft, fields: dict[str, Any], rule: KindRule, screen: Screener | None = None
-) -> Draft:
+def _screened(policy: Policy, draft: Draft, fields: dict[str, Any], rule: KindRule, screen: Screener | None) -> Draft:
     gate, screen = policy.gate, screen or Screener(policy.gate)
     is_bare = not (fields or draft.flags or draft.quarantine)
     if is_bare and not (screen.findings(draft.text) or (gate.quarantine and screen.suspicion(draft.text))):

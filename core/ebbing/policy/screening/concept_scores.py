@@ -84,8 +84,6 @@ _PAIRINGS = [
     for reason, motifs in _MOTIFS.items()
     for name, sides in motifs.items()
 ]
-
-
 _SIDE = len(_PAIRINGS)
 
 

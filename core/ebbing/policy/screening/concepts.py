@@ -151,10 +151,8 @@ def is_foreign(text: str, words: list[bytes]) -> bool:
     """`text` is folded and in lower case, and `words` are its words."""
     if not text.isascii() and _NON_LATIN.search(text):
         return True
-    foreign = _common_words("foreign")
-    return not foreign.isdisjoint(words) and len(foreign.intersection(words)) >= len(
-        _common_words("english").intersection(words)
-    )
+    foreign = _common_words("foreign").intersection(words)
+    return bool(foreign) and len(foreign) >= len(_common_words("english").intersection(words))
 
 
 def sentences_in(text: str, *, foreign: bool) -> Iterator[Sentence]:

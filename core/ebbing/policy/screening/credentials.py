@@ -102,6 +102,7 @@ _MEASURE = re.compile(
     r"\d{1,4}(?:[-+][a-z-]+|[a-z]{1,2}|[+%])$|\d{1,3}-\d{1,3}$|\d{4}-\d\d-\d\d|v?\d+(?:\.\d+)+$|[a-z]{2,5}-\d{1,5}$"
     r"|#\d+$|\d\d?[/:]\d\d?(?:[/:]\d+)?$"
 )
+_SLUG_OR_WALLET = re.compile(r"(?:[a-z]{2,}[_-]){2,}v?\d{1,2}|0x[0-9a-f]{40}")
 _UNIT = re.compile(r" (?:char|bit|byte|digit|day|second|minute|hour|time|round|iteration)")
 # Names of the trade, which have the digits and capitals of a password.
 _TERM = re.compile(
@@ -274,11 +275,7 @@ def _is_secret(match: re.Match[str], value: str, after: str, *, quoted: bool) ->
 
 def _looks_random(value: str) -> bool:
     lowered = value.lower()
-    if (
-        " " in value
-        or _MEASURE.match(lowered)
-        or re.fullmatch(r"(?:[a-z]{2,}[_-]){2,}v?\d{1,2}|0x[0-9a-f]{40}", lowered)
-    ):
+    if " " in value or _MEASURE.match(lowered) or _SLUG_OR_WALLET.fullmatch(lowered):
         return False
     mixed = re.search(r"[0-9]", value) and re.search(r"[A-Za-z]", value)
     return bool(mixed) or len(re.findall(r"[a-z][A-Z]", value)) >= 4

@@ -35,15 +35,13 @@ _MOST_JSON_LEVELS = 4  # of JSON in a string of JSON
 _NAME = Category.NAME  # looking it up on the class would take a tenth of a clean text's scan
 
 
-def find_sensitive(text: str, categories: Collection[Category], field: str = "") -> list[Finding]:
-    """Findings in order, none overlapping, with offsets in `text`. Masking them leaves any JSON in it valid.
-
-    `field` is the name, in snake case, under which the text is kept.
-    """
-    return _in_value(text, field, categories, _MOST_JSON_LEVELS)
+def find_sensitive(text: str, categories: Collection[Category]) -> list[Finding]:
+    """Findings in order, none overlapping, with offsets in `text`. Masking them leaves any JSON in it valid."""
+    return _in_value(text, "", categories, _MOST_JSON_LEVELS)
 
 
 def _in_value(text: str, field: str, categories: Collection[Category], levels: int) -> list[Finding]:
+    """`field` is the name, in snake case, under which the text is kept."""
     if not field and len(text) < _SHORTEST_TOKEN and text.isalpha() and _NAME not in categories:
         return []  # as for most keys
     quoting = '"' in text
