@@ -10,8 +10,7 @@ import click
 
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.moments import moment_iso
-from ebbing.model.periods import Period
+from ebbing.model.moments import Period, moment_iso
 from ebbing.service.audit import EVENT_KINDS, EventFilter, event_seqs, export_log, log_entries
 from ebbing.service.auditor_report import audit_report, findings, period_text, report_rows, save_audit_report, summary
 from ebbing.service.files import check_outputs

@@ -10,8 +10,7 @@ from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.enums import Action
 from ebbing.model.progress import Progress
 from ebbing.model.records import Event, stored_object
-from ebbing.signing.audit_chain import LINK_BYTES, event_mac
-from ebbing.signing.digests import ids_digest, text_digest
+from ebbing.signing.digests import LINK_BYTES, event_mac, ids_digest, text_digest
 
 
 def audit_chain_problems(tx: ReadTransaction, progress: Progress) -> Iterator[Problem]:

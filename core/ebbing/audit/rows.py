@@ -15,8 +15,7 @@ from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress
 from ebbing.model.records import Event
 from ebbing.model.words import IndexEntry
-from ebbing.signing.audit_chain import label_mac
-from ebbing.signing.digests import digest
+from ebbing.signing.digests import digest, label_mac
 from ebbing.storage.batches import batches
 from ebbing.storage.stubs import Stub
 

@@ -7,9 +7,8 @@ from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.enums import ENDING, ORDERS, Action
 from ebbing.model.errors import KeysUnavailableError, TamperedError
 from ebbing.model.records import Event, Record, Source
-from ebbing.policy.upgrade import OLD_TERMS
-from ebbing.signing.audit_chain import event_mac
-from ebbing.signing.digests import record_digest, source_digest
+from ebbing.policy.parser import OLD_TERMS
+from ebbing.signing.digests import event_mac, record_digest, source_digest
 
 
 def signing_key(tx: ReadTransaction, key_id: int) -> bytes | None:

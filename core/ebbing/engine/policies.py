@@ -7,9 +7,8 @@ from pathlib import Path
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment
 from ebbing.model.records import stored_object
-from ebbing.policy.parser import DEFAULT_PRESET, PRESETS, MalformedPolicyError, parse_policy, policy_text
+from ebbing.policy.parser import DEFAULT_PRESET, PRESETS, MalformedPolicyError, parse_policy, policy_text, upgraded_text
 from ebbing.policy.rules import Policy
-from ebbing.policy.upgrade import upgraded_text
 from ebbing.signing.digests import text_digest
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.storage.tables import Tables

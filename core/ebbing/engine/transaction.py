@@ -17,8 +17,17 @@ from ebbing.policy.parser import parse_policy
 from ebbing.policy.rules import Policy
 from ebbing.signing import review_chain
 from ebbing.signing.anchor import Heads
-from ebbing.signing.audit_chain import LINK_BYTES, event_mac, label_mac
-from ebbing.signing.digests import SALT_BYTES, commitment, new_salt, note_digest, record_digest, text_digest
+from ebbing.signing.digests import (
+    LINK_BYTES,
+    SALT_BYTES,
+    commitment,
+    event_mac,
+    label_mac,
+    new_salt,
+    note_digest,
+    record_digest,
+    text_digest,
+)
 from ebbing.signing.keys import Keys, review_key_id
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.signing.roles import Role, allows, in_order, roles_needed

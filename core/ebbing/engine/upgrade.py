@@ -9,8 +9,8 @@ from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.enums import SWEEPER, Action, Tier
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.records import Record, stored_object
+from ebbing.policy.parser import old_terms
 from ebbing.policy.rules import Policy
-from ebbing.policy.upgrade import old_terms
 
 
 def is_upgraded(tx: ReadTransaction) -> bool:

@@ -37,8 +37,7 @@ from ebbing.model.ids import format_id
 from ebbing.model.names import REDACTED, masked, name_of
 from ebbing.model.records import Decision, Source, stored_object
 from ebbing.model.requests import Request
-from ebbing.signing.audit_chain import label_mac
-from ebbing.signing.digests import ids_digest, new_salt, note_digest, source_digest
+from ebbing.signing.digests import ids_digest, label_mac, new_salt, note_digest, source_digest
 from ebbing.signing.ledger import Entry, Ledger
 from ebbing.storage.batches import batches
 

@@ -1,7 +1,8 @@
-"""Time as it is stored: whole microseconds since 1970, in UTC."""
+"""Time as it is stored: whole microseconds since 1970, in UTC. Days are those of this machine's time zone."""
 
 from collections.abc import Callable
-from datetime import UTC, date, datetime, timedelta
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
 
 from ebbing.model.errors import InvalidInputError
 
@@ -17,6 +18,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _EARLIEST = (datetime.min.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
 _LATEST = (datetime.max.replace(tzinfo=UTC) - _EPOCH) // _MICROSECOND
+# Not every system knows the local time outside these. No store has events there.
+_FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(2999, 12, 31)
 
 
 def system_clock() -> datetime:
@@ -69,3 +72,28 @@ class MovingClock:
 
     def advance(self, microseconds: int) -> None:
         self.moment += microseconds
+
+
+@dataclass(frozen=True)
+class Period:
+    """A span of whole days. Both are part of it. Without one, that end is open."""
+
+    first: date | None = None
+    last: date | None = None
+
+    def __post_init__(self) -> None:
+        if self.first and self.last and self.first > self.last:
+            raise InvalidInputError(f"The period ends on {self.last}, before it begins on {self.first}.")
+
+    @property
+    def start(self) -> Moment:
+        return _local(self.first, time.min) if self.first else -NEVER
+
+    @property
+    def end(self) -> Moment:
+        """Its last microsecond."""
+        return _local(self.last, time.max) if self.last else NEVER
+
+
+def _local(day: date, at: time) -> Moment:
+    return to_moment(datetime.combine(min(max(day, _FIRST_DAY), _LAST_DAY), at).astimezone())

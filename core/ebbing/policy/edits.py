@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ebbing.model.errors import InvalidInputError
-from ebbing.policy.parser import parse_policy
+from ebbing.policy.parser import parse_policy, upgraded_text
 from ebbing.policy.rules import Fades, Policy
-from ebbing.policy.upgrade import upgraded_text
 from ebbing.policy.validation import sound_policy
 
 

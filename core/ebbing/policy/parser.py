@@ -1,21 +1,30 @@
-"""A policy's text: from a preset or a file, and parsed."""
+"""A policy's text: read from a preset or a file, parsed, and upgraded from format 1."""
 
 import os
 import tomllib
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from ebbing.model.checks import utf8_text
 from ebbing.model.errors import InvalidInputError
 from ebbing.policy.rules import Policy
-from ebbing.policy.upgrade import upgrade
 from ebbing_resources import read_text
 
 PRESETS = ("assistant", "regulated", "forgetful")
 DEFAULT_PRESET = PRESETS[0]
 MAX_POLICY_BYTES = 100_000
+
+# What the default preset of format 1 did to old memories. Nobody chose it, so where it is unchanged it is dropped.
+OLD_DEFAULT = "assistant"
+OLD_TERMS = {
+    "episode": {"expires_after_days": 90, "failed_expires_after_days": 7},
+    "relation": {"expires_after_days": 180},
+}
+OLD_SESSION_DAYS = 1
+_OLD_THRESHOLD = 0.05
 
 
 class MalformedPolicyError(InvalidInputError):
@@ -85,3 +94,38 @@ def _worded(problem: dict[str, object]) -> str:
     if problem["type"] == "string_pattern_mismatch":
         return f"{where}: it should be {_expected_form(where)}."
     return f"{where}: {str(problem['msg']).replace('Input should', 'it should')}."
+
+
+def upgrade(policy: Any) -> None:
+    """Changes a well-formed TOML document of format 1, which has no `format` key, into one of format 2."""
+    if policy.get("format", 1) != 1:
+        return
+    policy["format"], kinds = 2, policy["kinds"]
+    for rule in kinds.values():
+        if rule["tier"] == "working" and rule.get("expires_after_days", OLD_SESSION_DAYS) != OLD_SESSION_DAYS:
+            rule.setdefault("session_expires_after_days", rule["expires_after_days"])
+    if policy["name"] != OLD_DEFAULT:
+        return
+    for kind, terms in OLD_TERMS.items():
+        if all(kinds.get(kind, {}).get(name) == days for name, days in terms.items()):
+            for name in terms:
+                del kinds[kind][name]
+    note, threshold = kinds.get("note", {}), policy.get("decay", {}).get("ebbinghaus", {}).get("threshold")
+    if note.get("fades") and note.get("decay", "ebbinghaus") == "ebbinghaus" and threshold in (None, _OLD_THRESHOLD):
+        note["fades"] = "if_unimportant"
+
+
+def old_terms(kind: str, *, in_session: bool) -> list[int]:
+    """The days after which the old default made such a memory expire."""
+    return [OLD_SESSION_DAYS] if in_session else list(OLD_TERMS.get(kind, {}).values())
+
+
+def upgraded_text(text: str) -> str:
+    """Of a well-formed policy, with its comments."""
+    if tomllib.loads(text).get("format", 1) != 1:
+        return text
+    import tomlkit  # slow to load
+
+    document = tomlkit.parse(text)
+    upgrade(document)
+    return tomlkit.dumps(document)

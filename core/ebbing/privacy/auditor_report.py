@@ -25,8 +25,7 @@ from ebbing.model.display import counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import KeysUnavailableError
 from ebbing.model.holds import GROUND_TEXT
-from ebbing.model.moments import NEVER, Moment, day_of, parse_time, to_moment
-from ebbing.model.periods import Period
+from ebbing.model.moments import NEVER, Moment, Period, day_of, parse_time, to_moment
 from ebbing.model.phrases import action_text
 from ebbing.model.progress import Progress
 from ebbing.model.records import Decision, Note, stored_object

@@ -14,8 +14,7 @@ from ebbing.engine.engine import Engine
 from ebbing.model.columns import Ints
 from ebbing.model.enums import Action
 from ebbing.model.ids import format_id
-from ebbing.model.moments import moment_iso
-from ebbing.model.periods import Period
+from ebbing.model.moments import Period, moment_iso
 from ebbing.model.progress import Progress, no_progress
 from ebbing.model.words import fold
 from ebbing.output_files import save_csv

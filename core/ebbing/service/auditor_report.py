@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ebbing.model.periods import Period
+from ebbing.model.moments import Period
 from ebbing.model.progress import Progress, no_progress
 from ebbing.output_files import PdfWriter, save_csv
 from ebbing.privacy.auditor_page import CSV_COLUMNS, audit_page, footer, period_text, report_rows, summary

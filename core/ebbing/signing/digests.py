@@ -1,14 +1,19 @@
-"""What each signature covers. Digests are salted, so once a row is erased they say nothing about it.
+"""What each signature and MAC covers. Digests are salted, so once a row is erased they say nothing about it.
 
 In the bytes that get signed, every value carries its type and length, so no two lists encode alike.
 """
 
 import hashlib
+import hmac
 import os
 import struct
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
-from ebbing.model.records import Note, Record, Revision, Source
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.hmac import HMAC
+
+from ebbing.model.records import EventRow, Note, Record, Revision, Source
 
 _INTEGER = struct.Struct(">cq").pack
 _FLOAT = struct.Struct(">cd").pack
@@ -16,6 +21,8 @@ _LENGTH = struct.Struct(">cI").pack
 
 Value = str | bytes | int | float
 SALT_BYTES = 16
+# Each event repeats this much of its predecessor's MAC, so one bad row does not condemn the next.
+LINK_BYTES = 16
 
 
 def encode(*values: Value) -> bytes:
@@ -49,6 +56,7 @@ _REVISION, _MEMORY = encode("revision/1"), encode("memory/1")
 _NO_LISTS, _THREE_EMPTY_TEXTS = encode(0, 0, 0, 0), encode("", "", "")
 _TWO_INTEGERS, _THREE_INTEGERS = struct.Struct(">cqcq").pack, struct.Struct(">cqcqcq").pack
 _STATE = struct.Struct(">cqcdcqcqcq").pack
+_EVENT = struct.Struct(">8s9qdqII").pack
 _BEFORE_A_DIGEST = _LENGTH(b"b", hashlib.sha256().digest_size)
 
 
@@ -121,3 +129,24 @@ def paper_digest(number: int, kind: str, salt: bytes, body: str) -> bytes:
 def action_digest(salt: bytes, action: str) -> str:
     """Stands for a name in the signed part of a grant, which cannot be erased. The salt goes with the memory."""
     return f"#{digest('action/1', salt, action).hex()}"
+
+
+def event_mac(key: bytes, event: EventRow) -> bytes:
+    """A link of the audit chain: each event is keyed with a write key and names the one before it."""
+    seq, at, action, memory, memory_id, source, decision, actor, marks, value, key_id, digest, previous, _ = event
+    head = _EVENT(
+        b"event/1", seq, at, action, memory, memory_id, source, decision, actor, marks, value, key_id,
+        len(digest), len(previous),
+    )  # fmt: skip
+    mac = _keyed(key).copy()
+    mac.update(head + digest + previous)
+    return mac.finalize()
+
+
+@lru_cache(maxsize=8)  # setting the key up takes twice as long as the MAC
+def _keyed(key: bytes) -> HMAC:
+    return HMAC(key, SHA256())
+
+
+def label_mac(key: bytes, number: int, text: str) -> bytes:
+    return hmac.digest(key, encode("label/1", number, text), "sha256")

@@ -14,7 +14,7 @@ from ebbing.model.ids import format_id, parse_id
 from ebbing.model.moments import DAY, NEVER, Moment, moment_iso, parse_time, to_moment
 from ebbing.model.records import Pin, Record, Revision, Source, SourceVersion, canonical_json
 from ebbing.output_files import write_table
-from ebbing.policy.upgrade import old_terms
+from ebbing.policy.parser import old_terms
 from ebbing.signing.digests import encode, new_salt
 from ebbing.storage.stubs import Stub
 

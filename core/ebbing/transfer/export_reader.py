@@ -19,7 +19,7 @@ from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.moments import DAY, parse_time
 from ebbing.model.progress import Progress, Skipped
 from ebbing.model.records import stored_object
-from ebbing.policy.upgrade import OLD_DEFAULT, old_terms
+from ebbing.policy.parser import OLD_DEFAULT, old_terms
 from ebbing.signing.keys import is_signed_by
 from ebbing.storage.entries import is_key
 from ebbing.text_files.json_lines import json_lines

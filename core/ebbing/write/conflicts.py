@@ -15,8 +15,7 @@ from ebbing.model.ids import format_id
 from ebbing.model.records import Record, stored_object
 from ebbing.storage.batches import batches
 from ebbing.storage.entries import is_key
-from ebbing.write.claim_index import keys_of
-from ebbing.write.duplicates import CANDIDATES
+from ebbing.write.duplicates import CANDIDATES, keys_of
 
 # A replacement in one of these states does not yet, or no longer, displace what it replaces.
 _NOT_IN_FORCE = (Status.PENDING, Status.QUARANTINED, Status.REJECTED)

@@ -14,8 +14,8 @@ from ebbing.model.records import Record, stored_object
 from ebbing.signing.digests import encode
 from ebbing.storage.entries import is_key
 from ebbing.storage.stubs import Stub
-from ebbing.write.claim_index import claim_text
 from ebbing.write.draft import Draft
+from ebbing.write.duplicates import claim_text
 from ebbing.write.entry import ENVELOPE_FIELD
 
 IMPORTED_FROM = "from"  # in an entry's envelope: the name of the store that it was imported from

@@ -10,8 +10,7 @@ import pytest
 from ebbing import Store
 from ebbing.backup.backups import back_up
 from ebbing.model.moments import NEVER
-from ebbing.policy.parser import parse_policy, policy_text
-from ebbing.policy.upgrade import upgraded_text
+from ebbing.policy.parser import parse_policy, policy_text, upgraded_text
 from ebbing.service.details import get_curves
 from ebbing.service.stores import OpenStore
 from ebbing.transfer.exporter import export

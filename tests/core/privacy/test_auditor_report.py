@@ -8,7 +8,7 @@ import pytest
 from ebbing.engine.engine import Engine
 from ebbing.erasure.selector import Selector
 from ebbing.model.errors import InvalidInputError
-from ebbing.model.periods import Period
+from ebbing.model.moments import Period
 from ebbing.privacy import auditor_page, holds, register
 from ebbing.privacy.auditor_report import findings
 from ebbing.privacy.organisation import set_organisation

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QWidget
 
-from ebbing.model.periods import Period
+from ebbing.model.moments import Period
 from ebbing.service.audit import EVENT_KINDS, EventFilter
 from ebbing_ui.widgets.basics import Label, button, named
 from ebbing_ui.widgets.fields import DayField, ScopePicker
