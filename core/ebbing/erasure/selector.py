@@ -1,7 +1,7 @@
 """What an erasure, a hold or an access report applies to."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -191,7 +191,7 @@ class Selector:
         """By a whole name, address, number or id. A first name given as an alias may be anyone's."""
         return self.person.is_named_in(text)
 
-    def is_certain(self, text: str, tags: Iterable[str] = ()) -> bool:
+    def is_certain(self, text: str, tags: Collection[str] = ()) -> bool:
         """Whether one text, seen alone, is certainly about the person. It reads nothing, so a write can ask."""
         return self.person.is_certain(text, tags)
 
