@@ -2,6 +2,7 @@ import dataclasses
 import re
 import shutil
 import textwrap
+import tomllib
 from pathlib import Path
 
 import click
@@ -89,3 +90,17 @@ def provide_inputs(line, folder):
 def test_every_key_of_a_policy_is_documented():
     keys = [key for section in (Policy, KindRule, Erasure, Gate, Limits) for key in section.model_fields]
     assert [key for key in keys if not re.search(rf"[`.\[]{key}\b", read("policy.md"))] == []
+
+
+def test_the_architecture_page_has_the_layers_that_are_enforced():
+    contracts = tomllib.loads((PROJECT / "pyproject.toml").read_text("utf-8"))["tool"]["importlinter"]["contracts"]
+    (layers,) = (contract["layers"] for contract in contracts if contract.get("containers") == ["ebbing"])
+    rows = re.findall(r"^\| (`.*?`) \|", read("architecture.md"), re.MULTILINE)
+    assert [re.findall(r"\w+", row) for row in rows] == [re.findall(r"\w+", layer) for layer in layers]
+
+
+def test_the_architecture_page_names_only_modules_that_exist():
+    packages = [PROJECT / "core", PROJECT / "core" / "ebbing", PROJECT / "ui" / "ebbing_ui"]
+    named = re.findall(r"`([\w/]+\.pyi?)`", read("architecture.md"))
+    assert named
+    assert [name for name in named if not any((package / name).exists() for package in packages)] == []
