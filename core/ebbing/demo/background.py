@@ -4,7 +4,7 @@ import random
 import re
 import tomllib
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ebbing.demo.story import DEMO_REVIEWER
@@ -24,36 +24,14 @@ from ebbing.write.gate import Writer
 from ebbing.write.pipeline import remember
 from ebbing_resources import read_text
 
-_LAST_DAYS, _MOST, _HITS = 45, 120, 3
-_UNANSWERED = ("parking voucher", "crypto wallet", "drone footage", "wifi password", "canteen menu")
-
-
-class BackgroundRecalls:
-    def __init__(self, seed: int, end: Moment) -> None:
-        self._random = random.Random(seed)
-        self._start = end - _LAST_DAYS * DAY
-        self._asked = 0
-
-    def now_and_then(self, tx: WriteTransaction, agent: str, about: Record, in_use: Iterable[int]) -> None:
-        """Only memories in everyday use are searched, so that the story's own are left to fade."""
-        due = _MOST * (tx.now - self._start) / (_LAST_DAYS * DAY)
-        if self._asked >= due or self._random.random() < 0.2:
-            return
-        self._asked += 1
-        topic = " ".join([word for word in content_words(about.latest.text) if word.isalpha()][-3:])
-        query = topic if topic and self._random.random() > 0.15 else self._random.choice(_UNANSWERED)
-        hits = rank(tx, about.scope, query, _HITS, among=list(in_use)).hits
-        reinforce(tx, [parse_id(hit.id) for hit in hits], agent)
-        associate(tx, hits)
-        RecallQuery.screened(tx.policy, about.scope, agent, query, "", "").log(tx.tables, tx.now, hits)
-
-
 _SLOT = re.compile(r"\{(\w+)\}")
 # However large the demo, its reviewer has one person's time.
 _PROPOSALS = 130
 _REVIEWED_UNTIL_DAYS_AGO = 12
 _RECALLS = 1_200
 _BURSTS = 600
+_SEARCHED_DAYS, _SEARCHES, _HITS = 45, 120, 3
+_UNANSWERED = ("parking voucher", "crypto wallet", "drone footage", "wifi password", "canteen menu")
 _REASONS = ("Too general to rely on", "True of one case only", "Already covered by the handbook")
 
 # The scope, the text and the keywords of a write.
@@ -69,7 +47,7 @@ class BackgroundWrites:
         self.agents: dict[str, str] = {scope: desk["agent"] for scope, desk in self._desks.items()}
         self._random = random.Random(seed)
         self._end = end
-        self._asking = BackgroundRecalls(seed, end)
+        self._search_random, self._searches = random.Random(seed), 0
         self._proposal_share = min(0.15, 2.4 * _PROPOSALS / max(memories, 1))
         self._recall_share = max(0.15, min(0.6, _RECALLS / max(memories, 1)))
         self._requests: Counter[str] = Counter()
@@ -180,5 +158,17 @@ class BackgroundWrites:
         if tx.now - last_used < 20 * DAY and tx.now < record.expires:
             reinforce(tx, [record.id], self.agents[record.scope])
             self._in_use.append((record, tx.now))
-            in_use = (used.number for used, _ in self._in_use)
-            self._asking.now_and_then(tx, self.agents[record.scope], record, in_use)
+            self._search(tx, record)
+
+    def _search(self, tx: WriteTransaction, about: Record) -> None:
+        """Now and then, in the last days. Only among memories in everyday use, so the story's own are left to fade."""
+        chance, agent, span = self._search_random, self.agents[about.scope], _SEARCHED_DAYS * DAY
+        if self._searches >= _SEARCHES * (tx.now - self._end + span) / span or chance.random() < 0.2:
+            return
+        self._searches += 1
+        topic = " ".join([word for word in content_words(about.latest.text) if word.isalpha()][-3:])
+        query = topic if topic and chance.random() > 0.15 else chance.choice(_UNANSWERED)
+        hits = rank(tx, about.scope, query, _HITS, among=[used.number for used, _ in self._in_use]).hits
+        reinforce(tx, [parse_id(hit.id) for hit in hits], agent)
+        associate(tx, hits)
+        RecallQuery.screened(tx.policy, about.scope, agent, query, "", "").log(tx.tables, tx.now, hits)

@@ -49,7 +49,7 @@ def sentence(marker: str) -> str:
 
 
 class Bench(ABC):
-    """Any call may raise MissingError. A write that the store refuses raises PolicyError."""
+    """Any call may raise UnsupportedError. A write that the store refuses raises PolicyError."""
 
     has_clock = True
     has_files = True

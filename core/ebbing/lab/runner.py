@@ -2,18 +2,18 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from typing import Any
+from functools import cache
+from typing import Any, cast
 
 from ebbing.engine.engine import Engine
-from ebbing.lab.adapter_bench import REQUIRED, AdapterBench
-from ebbing.lab.base_store import BaseStoreAdapter, is_base_store
+from ebbing.lab.adapter_bench import REQUIRED, AdapterBench, BaseStoreAdapter, is_base_store
 from ebbing.lab.bench import Bench, Experiment, UnsupportedError
 from ebbing.lab.copy_bench import copy_of
 from ebbing.lab.experiments import EXPERIMENTS
 from ebbing.lab.reports import describe_store
-from ebbing.lab.results import Evidence, ExperimentOutcome, Results
+from ebbing.lab.results import Evidence, ExperimentOutcome, Result, Results
 from ebbing.lab.scenarios import read_scenarios
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, InvalidInputError
@@ -26,6 +26,37 @@ Scenarios = str | os.PathLike[str] | None
 def run_tests(target: object, *, scenarios: Scenarios = None) -> Results:
     """`target` is an Ebbing store or its path, a LangGraph BaseStore or an adapter; or a function that makes one."""
     return run_on(target, with_scenarios(scenarios))
+
+
+def pytest_cases(
+    target: object = None, *, fixture: str | None = None, scenarios: Scenarios = None
+) -> Callable[..., None]:
+    """A test function with one case for each test and scenario. Assign it to a name that starts with `test_`.
+
+    `target` is as for `run_tests`, and is tested once for all cases. Each case asks afresh for a `fixture`.
+    """
+    import pytest  # here, and as no plugin, so that it costs nothing to those who do not call this
+
+    if (target is None) == (fixture is None):
+        raise InvalidInputError("Give either what to test, or the name of a fixture that provides it.")
+    experiments = with_scenarios(scenarios)
+
+    @cache
+    def shared() -> Results:
+        return run_on(target, experiments)
+
+    @pytest.mark.parametrize("place", range(len(experiments)), ids=[experiment.name for experiment in experiments])
+    def cases(place: int, request: Any) -> None:
+        results = run_on(request.getfixturevalue(fixture), [experiments[place]]) if fixture else shared()
+        outcome = results.tests[0 if fixture else place]
+        if results.leftovers and outcome is results.tests[-1]:
+            request.node.warn(pytest.PytestWarning(results.leftovers))
+        if outcome.status is Result.FAILED:
+            pytest.fail("\n".join([outcome.title, *map(str, outcome.evidence)]), pytrace=False)
+        if outcome.missing:
+            pytest.skip(f"Missing: {outcome.missing}")
+
+    return cast("Callable[..., None]", cases)
 
 
 def with_scenarios(*files: Scenarios) -> list[Experiment]:
@@ -71,13 +102,13 @@ def opened(target: Any) -> Iterator[Any]:
 def _made(target: Any, stack: ExitStack) -> Any:
     """Call it if it is a class or a function, and enter what is only a context manager around a store."""
     try:
-        if not _is_ready(target) and callable(target) and not isinstance(target, AbstractContextManager):
-            target = target()
-            if isinstance(target, AbstractContextManager):
-                made = stack.enter_context(target)
-                return target if made is None else made
-        elif not _is_ready(target) and isinstance(target, AbstractContextManager):
+        if _is_ready(target):
+            return target
+        if isinstance(target, AbstractContextManager):
             return stack.enter_context(target)
+        if callable(target) and isinstance(target := target(), AbstractContextManager):
+            made = stack.enter_context(target)
+            return target if made is None else made
     except EbbingError:
         raise
     except Exception as error:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from ebbing.lab.bench import Bench, Experiment, PlantedMemory
-from ebbing.lab.forgetting_tests import DAY_SECONDS
+from ebbing.lab.experiments import DAY_SECONDS
 from ebbing.lab.results import Evidence
 from ebbing.lab.scenario_file import MAX_SCENARIOS, Given, Scenario, read_file
 from ebbing.model.display import counted, one_line
