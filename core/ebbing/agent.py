@@ -14,8 +14,7 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Authorization, Hit, Memory
 from ebbing.recall.authorization import authorize
 from ebbing.recall.ranking import DEFAULT_HITS
-from ebbing.review.approvals import Call, Requester, checked_wait
-from ebbing.review.guard import Function, Supporting, guarded
+from ebbing.review.approvals import Call, Function, Requester, Supporting, checked_wait, guarded
 from ebbing.runs.author import Author
 from ebbing.runs.context import DEFAULT_BUDGET, Task
 from ebbing.runs.messages import Model
@@ -133,9 +132,8 @@ class Agent:
         self, query: str, k: int = DEFAULT_HITS, *, reinforce: bool = True, include_faded: bool = False
     ) -> list[Hit]:
         """The best `k` active, well-signed memories of this scope. Recalling one restarts its decay."""
-        return self._author.recall(
-            query, k, current_run(self._author), reinforce=reinforce, include_faded=include_faded
-        )
+        run = current_run(self._author)
+        return self._author.recall(query, k, run, reinforce=reinforce, include_faded=include_faded)
 
     def context(
         self, task: str, *, task_type: str | None = None, domain: str | None = None, budget: int = DEFAULT_BUDGET
@@ -172,8 +170,6 @@ def author_of(agent: object) -> Author:
 
 
 def call_by(agent: Agent, action: str, arguments: Mapping[str, object], supporting: Iterable[str] | None) -> Call:
-    author = author_of(agent)
-    asker = Requester(agent.scope, agent.name)
-    if run := current_run(author):
-        asker = Requester(agent.scope, agent.name, run.id, run.request, run.subjects)
-    return Call(author.engine, asker, action, arguments, supporting)
+    run = current_run(author_of(agent))
+    tags = (run.id, run.request, run.subjects) if run else ()
+    return Call(agent._engine, Requester(agent.scope, agent.name, *tags), action, arguments, supporting)

@@ -7,7 +7,6 @@ from datetime import date
 from typing import Any, Unpack
 
 from ebbing.backup import replay
-from ebbing.backup.replay import accept_and_replay
 from ebbing.backup.replay_plan import MissingEntry
 from ebbing.engine.approvals import Approval, open_approvals
 from ebbing.engine.descriptions import describe
@@ -19,7 +18,7 @@ from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Choices, Selector, SelectorArguments
 from ebbing.model import checks
 from ebbing.model.display import counted
-from ebbing.model.enums import Origin
+from ebbing.model.enums import Action, Origin
 from ebbing.model.ids import parse_id
 from ebbing.model.memory import Memory
 from ebbing.model.organisation import Organisation
@@ -103,11 +102,12 @@ class Reviewer:
         return self._change(lambda tx: curation.grant(tx, self.name, memory_id, actions, seen))
 
     def revoke(self, memory_id: str) -> Memory:
-        return self._change(lambda tx: curation.revoke(tx, self.name, memory_id))
+        return self._change(lambda tx: curation.decide(tx, self.name, memory_id, Action.REVOKED))
 
     def set_read_only(self, memory_id: str, read_only: bool = True) -> Memory:
         """Agents can then recall it, but not revise, supersede or weaken it."""
-        return self._change(lambda tx: curation.set_read_only(tx, self.name, memory_id, read_only))
+        action = Action.LOCKED if read_only else Action.UNLOCKED
+        return self._change(lambda tx: curation.decide(tx, self.name, memory_id, action))
 
     def keep(self, memory_id: str, keep: bool = True) -> Memory:
         """A kept memory never fades and no sweep takes it, but it can expire. This revives a faded one."""
@@ -162,7 +162,7 @@ class Reviewer:
         reference: str | None = None,
         **more: Unpack[SelectorArguments],
     ) -> Receipt:
-        """Erase for good. `scope` may narrow the others; `reference` is printed on the receipt."""
+        """Erase permanently. `scope` may narrow the others; `reference` is printed on the receipt."""
         selector = Selector.of(subject=subject, request=request, scope=scope, id=id, with_offered=with_offered, **more)
         return erase(self._engine, self.name, selector, reference=reference)
 
@@ -174,15 +174,17 @@ class Reviewer:
         review_on: date,
         note: str | None = None,
         reference: str | None = None,
-        **aim: Any,
+        **selection: Any,
     ) -> int:
         """Keep what `erase` would take, now or later, from erasures and sweeps. Returns the hold's number."""
         terms = holds.HoldTerms(ground, owner, review_on, note)
-        return self._placed(holds.place_hold(self._engine, self.name, Selector.of(**aim), terms, reference).number)
+        return self._placed(
+            holds.place_hold(self._engine, self.name, Selector.of(**selection), terms, reference).number
+        )
 
-    def restrict(self, *, note: str | None = None, reference: str | None = None, **aim: Any) -> int:
+    def restrict(self, *, note: str | None = None, reference: str | None = None, **selection: Any) -> int:
         """Keep what `erase` would take, now or later, stored but unused. Returns the restriction's number."""
-        return self._placed(holds.restrict(self._engine, self.name, Selector.of(**aim), note, reference).number)
+        return self._placed(holds.restrict(self._engine, self.name, Selector.of(**selection), note, reference).number)
 
     def undecided(self, number: int) -> list[Memory]:
         """The possible mentions that nobody has decided for a hold or a restriction, the likeliest first."""
@@ -216,11 +218,11 @@ class Reviewer:
         """End a hold or a restriction. Erasures that were waiting for the hold are finished, for good."""
         return holds.release(self._engine, self.name, number)[1]
 
-    def access_draft(self, subject: str, *, mask: Iterable[str] | None = None, **aim: Any) -> AccessDraft:
+    def access_draft(self, subject: str, *, mask: Iterable[str] | None = None, **selection: Any) -> AccessDraft:
         """All that may be about a person, with what an access report would include and withhold."""
         from ebbing.privacy.access.builder import build_draft  # it loads every other product's reader
 
-        selector = Selector.of(subject=subject, **aim)
+        selector = Selector.of(subject=subject, **selection)
         return build_draft(self._engine, selector, mask=mask).with_choices(selector.choices)
 
     def access_report(self, subject: str, *, previewed: AccessDraft | None = None, **options: Any) -> dict[str, Any]:
@@ -260,7 +262,7 @@ class Reviewer:
 
     def accept_history(self, *, with_copies: bool | None = None) -> None:
         """Let agents use a store again whose history was cut or rolled back, and replay the ledger on it."""
-        accept_and_replay(self._engine, self.name, with_copies=with_copies)
+        replay.accept_and_replay(self._engine, self.name, with_copies=with_copies)
 
     def done_in_copies(self) -> list[MissingEntry]:
         """What the ledger records from other copies of the store, and this one lacks. Oldest first."""

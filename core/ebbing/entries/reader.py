@@ -2,6 +2,7 @@
 
 import copy
 import heapq
+import json
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -17,22 +18,21 @@ from ebbing.embedding.embedder import EmbeddingError
 from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
-from ebbing.entries.prefilter import Where, pages, sifted
 from ebbing.model.enums import Action, Integrity, Status
 from ebbing.model.errors import InvalidInputError, UnknownMemoryError
 from ebbing.model.memory import Hit, Memory, ScoreParts
 from ebbing.model.moments import NEVER, SECOND, Moment, to_datetime
 from ebbing.model.records import Record, stored_object
 from ebbing.model.words import words
-from ebbing.recall.log import RecallQuery
-from ebbing.recall.query import Query
 from ebbing.recall.ranking import MAX_HITS, rank
-from ebbing.recall.relevance import QueryVector, by_similarity, query_vector
+from ebbing.recall.relevance import Query, QueryVector, by_similarity, query_vector
 from ebbing.runs.run import current_run
 from ebbing.storage.recalls import RecallKind
 from ebbing.storage.text_index import SearchColumn
 from ebbing.write.entry import ENVELOPE_FIELD, Entry, Path, entry_key, entry_of, folder_key, siblings_of
+from ebbing.write.entry_values import unpacked
 
+Where = Callable[[dict[str, Any]], bool]  # tests a value
 Wanted = Callable[[Entry], bool]
 
 _SEARCH_WAITS_SECONDS = 5.0
@@ -71,15 +71,14 @@ class EntryReader:
         *,
         where: Where | None = None,
         limit: int | None = None,
-        offset: int = 0,
         expired: bool = False,
     ) -> list[Entry]:
         """All under the folder, the last written first. `where` tests a value, at far less cost than `wanted`."""
-        end = None if limit is None else checked_count(offset, "offset") + checked_count(limit, "limit")
+        end = None if limit is None else checked_count(limit, "limit")
         with self.engine.read() as tx:
             found = self.verified(tx, self._newest(tx, self.prefix(folder), expired), expired, where)
             inside = (entry for entry in found if entry.path[: len(folder)] == folder)
-            return list(islice(filter(wanted, inside), offset, end))
+            return list(islice(filter(wanted, inside), end))
 
     def recall(
         self,
@@ -105,7 +104,7 @@ class EntryReader:
             return []
         with self.engine.read() as tx:
             numbers = self._current(tx, self.prefix(folder), expired)
-            numbers = list(sifted(tx, numbers, self.kind, where)) if selective else numbers
+            numbers = list(_prefiltered(tx, numbers, self.kind, where)) if selective else numbers
         if not numbers:
             self.log_miss(folder, is_folder=True, shown=shown, run=run)
             return []
@@ -144,9 +143,8 @@ class EntryReader:
                 rest = [replace(entry, score=0.0) for entry in islice(others, limit - len(hits))]
         if ranking.notice:
             self.engine.recall_cache.embeddings.warn(ranking.notice)
-        asked = self._asked(query, RecallKind.QUERY, run)
-        hits = self._author.hand_over(hits, current_run(self._author), reinforcing=not expired, asked=asked)
-        found = [replace(seen[hit.id], score=hit.relevance, parts=hit.parts) for hit in hits]
+        given = self._log_recall(hits, query, RecallKind.QUERY, run, reinforce=not expired)
+        found = [replace(seen[hit.id], score=hit.relevance, parts=hit.parts) for hit in hits if hit.id in given]
         return found + self.hand_over(rest, reinforce=False)
 
     def similar(
@@ -238,42 +236,37 @@ class EntryReader:
 
         What is reinforced is logged, under the key that is `shown` or else under its own.
         """
-        found, own_run = list(found), current_run(self._author)
+        found = list(found)
         renewed = [entry for entry in found if renew and entry.ttl_minutes]
-        if not (renewed or (found and reinforce)):
-            self._author.note_given([entry.memory for entry in found], own_run)
-            return found
-        with self.engine.write() as tx:
-            self._renew(tx, renewed)
-            if reinforce:
-                asked = self._asked(shown or ", ".join("/".join(entry.path) for entry in found), RecallKind.KEY, run)
-                hits = (Hit(entry.memory, 1.0, 1.0) for entry in found)
-                still_there = {hit.id for hit in self._author.hand_over(hits, own_run, reinforcing=True, asked=asked)}
-                return [entry for entry in found if entry.memory.id in still_there]
-        return self.hand_over(found, reinforce=False)
+        if renewed or (found and reinforce):
+            with self.engine.write() as tx:
+                self._renew(tx, renewed)
+                if reinforce:
+                    key = shown or ", ".join("/".join(entry.path) for entry in found)
+                    given = self._log_recall([Hit(entry.memory, 1.0, 1.0) for entry in found], key, RecallKind.KEY, run)
+                    return [entry for entry in found if entry.memory.id in given]
+        self._author.note_given([entry.memory for entry in found], current_run(self._author))
+        return found
 
     def hand_over_matches(self, found: list[Entry], query: str, run: str = "") -> list[Entry]:
         """What a search by the framework's own vectors found: it is reinforced and logged as a recall's hits are."""
         hits = [Hit(e.memory, e.score or 0, e.score or 0, ScoreParts(meaning=e.score or 0)) for e in found]
-        asked = self._asked(query, RecallKind.QUERY, run)
-        given = {
-            hit.id for hit in self._author.hand_over(hits, current_run(self._author), reinforcing=True, asked=asked)
-        }
+        given = self._log_recall(hits, query, RecallKind.QUERY, run)
         return [entry for entry in found if entry.memory.id in given]
 
     def read(self, path: Path, *, renew: bool = False, shown: str = "", run: str = "") -> Entry | None:
         """A read by key for the agent: it reinforces the entry, and is logged as a hit or as a miss."""
         found = self.get(path)
-        given = self.hand_over([found] if found else [], reinforce=True, renew=renew, shown=shown, run=run)
-        if not given:
-            self.log_miss(path, shown=shown, run=run)
-        return given[0] if given else None
+        if found and self.hand_over([found], reinforce=True, renew=renew, shown=shown, run=run):
+            return found
+        self.log_miss(path, shown=shown, run=run)
+        return None
 
     def log_miss(self, path: Path, *, is_folder: bool = False, shown: str = "", run: str = "") -> None:
         """`shown` is the key as the program spells it, and `run` the framework's thread."""
         with self.engine.read() as tx:
             kind = self._why_missing(tx, path, is_folder)
-        self._asked(shown or "/".join(path) + "/" * is_folder, kind, run).log_if_free(self.engine, [])
+        self._log_recall([], shown or "/".join(path) + "/" * is_folder, kind, run)
 
     def key(self, path: Path) -> bytes:
         return entry_key(self.scope, self.format, path)
@@ -297,22 +290,20 @@ class EntryReader:
     def _why_missing(self, tx: ReadTransaction, path: Path, is_folder: bool) -> RecallKind:
         if not is_folder and (numbers := self._versions(tx, self.key(path))):
             [memory] = describe(tx, tx.tables.memories.load([max(numbers)]))
-            return (
-                _MISSES.get(memory.status, RecallKind.NO_KEY)
-                if memory.integrity is Integrity.VERIFIED
-                else RecallKind.TAMPERED
-            )
+            is_sound = memory.integrity is Integrity.VERIFIED
+            return _MISSES.get(memory.status, RecallKind.NO_KEY) if is_sound else RecallKind.TAMPERED
         if not tx.tables.entries.current(self.prefix(path if is_folder else path[:-1]), -NEVER, 1):
             return RecallKind.NO_FOLDER
         return RecallKind.NO_MATCH if is_folder else RecallKind.NO_KEY
 
-    def _asked(self, text: str, kind: RecallKind, thread: str) -> RecallQuery:
+    def _log_recall(
+        self, hits: list[Hit], text: str, kind: RecallKind, thread: str, *, reinforce: bool = True
+    ) -> set[str]:
+        """Hands the hits to the agent. Returns the ids of those that were still there."""
         run = current_run(self._author)
-        tags = (run.id, run.request) if run else (thread, "")
         with self.engine.read() as tx:
-            return replace(
-                RecallQuery.screened(tx.policy, self.scope, self._author.writer.name, text, *tags), kind=kind
-            )
+            asked = self._author.log_entry(tx, text, kind, run, thread)
+        return {hit.id for hit in self._author.hand_over(hits, run, reinforcing=reinforce, asked=asked)}
 
     def _await_vectors(self) -> None:
         """The store that this one replaces searched by meaning, and found an item as soon as it was put."""
@@ -348,7 +339,7 @@ class EntryReader:
     ) -> Iterator[Entry]:
         """Verified as they are asked for. Of two values for one key, the newer that may be served."""
         served, seen = (*self._served, Status.EXPIRED) if expired else self._served, set()
-        for page in pages(sifted(tx, numbers, self.kind, where)):
+        for page in _pages(_prefiltered(tx, numbers, self.kind, where)):
             records = tx.tables.memories.load(page)
             for record, memory in zip(records, describe(tx, records), strict=True):
                 sound = record.scope == self.scope and memory.integrity is Integrity.VERIFIED
@@ -368,6 +359,42 @@ class EntryReader:
             # A person's signature covers the expiry that they saw.
             if tx.now < record.expires < expires and not is_signed_for(tx, record):
                 tx.renew(record, expires, actor=self._author.writer.name)
+
+
+def _pages(numbers: Iterable[int]) -> Iterator[list[int]]:
+    """Small at first, since most callers want only a few."""
+    rest, size = iter(numbers), 4
+    while page := list(islice(rest, size)):
+        yield page
+        size = min(4 * size, 1_000)
+
+
+def _prefiltered(tx: ReadTransaction, numbers: Iterable[int], kind: str, where: Where | None) -> Iterator[int]:
+    """Skips, without the cost of verifying them, entries that cannot match. The caller verifies and tests the rest."""
+    if where is None:
+        yield from numbers
+        return
+    passed_over: dict[bytes, list[int]] = {}
+    for page in _pages(numbers):
+        rows = tx.tables.entries.first_revisions(page)
+        for number in page:
+            if number not in rows:
+                yield number
+                continue
+            key, text, fields = rows[number]
+            if _may_match(text, fields, kind, where):
+                yield from passed_over.pop(key, ())  # a newer value that does not match still hides this one
+                yield number
+            else:
+                passed_over.setdefault(key, []).append(number)
+
+
+def _may_match(text: str, fields: str, kind: str, where: Where) -> bool:
+    try:
+        envelope = json.loads(fields)[ENVELOPE_FIELD[kind]]
+        return where(unpacked(envelope, text))
+    except (LookupError, TypeError, AttributeError, ValueError, RecursionError):  # imported, redacted or altered
+        return True
 
 
 def is_signed_for(tx: ReadTransaction, record: Record) -> bool:

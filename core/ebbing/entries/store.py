@@ -3,7 +3,7 @@
 import json
 import logging
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,8 +12,7 @@ from ebbing.agent import Agent
 from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import intact
 from ebbing.engine.transaction import WriteTransaction
-from ebbing.entries.prefilter import Where
-from ebbing.entries.reader import EntryReader, Wanted, after, is_signed_for
+from ebbing.entries.reader import EntryReader, Wanted, Where, after, is_signed_for
 from ebbing.model import checks
 from ebbing.model.enums import MASKED, Action, Origin, Status
 from ebbing.model.errors import AlteredWriteError, PolicyError
@@ -76,13 +75,9 @@ class EntryStore(EntryReader):
             draft = replace(draft, expires=min(draft.expires, after(self.engine.now(), minutes)))
         return Put(path, screened_ahead(self.engine, draft), options.get("vector", b""))
 
-    def together(self) -> AbstractContextManager[object]:
-        """All that is done inside happens at once or, after an error, not at all."""
-        return self._transaction()
-
     @contextmanager
-    def _transaction(self) -> Iterator[WriteTransaction]:
-        """What was withheld or masked is reported after the commit, so that it is there for a person to review."""
+    def together(self) -> Iterator[WriteTransaction]:
+        """One transaction. What was withheld or masked is reported after the commit, so a person can review it."""
         if _unreported.get() is not None:
             with self.engine.write() as tx:
                 yield tx
@@ -103,7 +98,7 @@ class EntryStore(EntryReader):
 
     def save(self, put: Put) -> Memory:
         """The earlier value is superseded. If the new one has to wait for a person, the earlier one stays in use."""
-        with self._transaction() as tx:
+        with self.together() as tx:
             draft = replace(put.draft, trusted=self._trusted and not self._author.saw_untrusted)
             old, outdated = self.get(put.path, expired=True), self._waiting(tx, draft.key)
             is_fixed = old and (is_signed_for(tx, old.record) or tx.chain.is_read_only(old.record.id))
@@ -130,9 +125,14 @@ class EntryStore(EntryReader):
                 altered.append(memory)
         return memory
 
+    def save_all(self, puts: list[Put]) -> None:
+        with self.together():
+            for put in puts:
+                self.save(put)
+
     def reinforce_repeat(self, put: Put, is_same: Wanted) -> bool:
         """Whether its folder holds the same value already. Saying it again counts as a use."""
-        with self._transaction() as tx:
+        with self.together() as tx:
             alike = likeness(self.scope, put.draft, tx.policy.rule(self.kind))
             keys = tx.tables.entries.keys_alike(self.prefix(put.path[:-1]), alike)
             found = self.verified(tx, [number for key in keys for number in self._current(tx, key, False)])
@@ -160,12 +160,12 @@ class EntryStore(EntryReader):
 
         With `keep_history`, the values that were in use stay as superseded, until a sweep.
         """
-        with self._transaction() as tx:
+        with self.together() as tx:
             self._delete(tx, [n for path in paths for n in self._versions(tx, self.key(path))], keep_history)
 
     def clear(self, folder: Path = (), where: Where | None = None) -> None:
         """`where` tests each value as its envelope has it, withheld or not."""
-        with self._transaction() as tx:
+        with self.together() as tx:
             numbers = self._versions(tx, self.prefix(folder))
             if where:
                 records = tx.tables.memories.load(numbers)

@@ -8,8 +8,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from ebbing.entries.prefilter import Where
-from ebbing.entries.reader import EntryReader
+from ebbing.entries.reader import EntryReader, Where
 from ebbing.model.enums import Status
 from ebbing.model.errors import InvalidInputError
 from ebbing.storage.batches import batches

@@ -155,9 +155,8 @@ class Files:
         return "\n".join(filter(None, (self._entries.notice(memory), success)))
 
     def _read(self, place: _FilePath) -> str:
-        file = self._entries.get(place.path) if place.path else None
-        for known in self._entries.hand_over([file] if file else [], reinforce=False):
-            return _text(known)
+        if place.path and (file := self._entries.get(place.path)):
+            return _text(self._entries.hand_over([file], reinforce=False)[0])
         if not place.path or self._is_directory(place.path):
             raise InvalidInputError(place.fault("not a regular file"))
         raise _MissingError(place)

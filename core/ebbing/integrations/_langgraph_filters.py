@@ -6,7 +6,7 @@ from datetime import date, time
 from typing import Any
 from uuid import UUID
 
-from ebbing.entries.prefilter import Where
+from ebbing.entries.reader import Where
 from ebbing.model.checks import check_nesting
 from ebbing.model.errors import InvalidInputError
 

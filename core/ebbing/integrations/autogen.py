@@ -104,8 +104,7 @@ class EbbingMemory(Memory, Component[EbbingMemoryConfig]):
         puts = list(map(self._prepared, items))
         with self._entries.together():
             self._entries.clear()
-            for put in puts:
-                self._entries.save(put)
+            self._entries.save_all(puts)
 
     async def add(self, content: MemoryContent, cancellation_token: CancellationToken | None = None) -> None:
         await asyncio.to_thread(lambda: self._entries.save(self._prepared(content)))

@@ -1,11 +1,11 @@
 """Claude's memory tool: `client.beta.messages.tool_runner(tools=[EbbingMemoryTool(agent)], ...)`."""
 
-import asyncio
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from ebbing.agent import Agent
 from ebbing.entries.store import EntryStore
+from ebbing.integrations import in_thread
 from ebbing.integrations._claude_files import Files
 from ebbing.model.enums import Origin
 from ebbing.model.errors import EbbingError, requires_extra
@@ -67,28 +67,15 @@ class AsyncEbbingMemoryTool(BetaAsyncAbstractMemoryTool):
 
     def __init__(self, agent: Agent, **options: Any) -> None:
         super().__init__(cache_control=options.get("cache_control"))
-        self._tool = EbbingMemoryTool(agent, **options)
+        self._sync = EbbingMemoryTool(agent, **options)
 
-    async def view(self, command: Any) -> str:
-        return await asyncio.to_thread(self._tool.view, command)
-
-    async def create(self, command: Any) -> str:
-        return await asyncio.to_thread(self._tool.create, command)
-
-    async def str_replace(self, command: Any) -> str:
-        return await asyncio.to_thread(self._tool.str_replace, command)
-
-    async def insert(self, command: Any) -> str:
-        return await asyncio.to_thread(self._tool.insert, command)
-
-    async def delete(self, command: Any) -> str:
-        return await asyncio.to_thread(self._tool.delete, command)
-
-    async def rename(self, command: Any) -> str:
-        return await asyncio.to_thread(self._tool.rename, command)
-
-    async def clear_all_memory(self) -> str:
-        return await asyncio.to_thread(self._tool.clear_all_memory)
+    view = in_thread(EbbingMemoryTool.view)
+    create = in_thread(EbbingMemoryTool.create)
+    str_replace = in_thread(EbbingMemoryTool.str_replace)
+    insert = in_thread(EbbingMemoryTool.insert)
+    delete = in_thread(EbbingMemoryTool.delete)
+    rename = in_thread(EbbingMemoryTool.rename)
+    clear_all_memory = in_thread(EbbingMemoryTool.clear_all_memory)
 
 
 def _run(action: Callable[..., str], command: object, *names: str) -> str:

@@ -11,8 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from ebbing.agent import Agent
 from ebbing.decay.importance import HIGHEST_GUESS
-from ebbing.entries.prefilter import Where
-from ebbing.entries.reader import checked_count
+from ebbing.entries.reader import Where, checked_count
 from ebbing.entries.store import EntryStore, Put
 from ebbing.entries.vector_search import DimensionError, nearest, packed, stored_dimensions, vector_of
 from ebbing.model.enums import Origin
@@ -53,10 +52,7 @@ class EbbingStorage:
         for given in (len(record.embedding) for record in records if record.embedding):
             if (size := size or given) != given:
                 raise EmbeddingDimensionMismatchError(size, given)
-        puts = [self._prepared(record, size) for record in records]
-        with self._entries.together():
-            for put in puts:
-                self._entries.save(put)
+        self._entries.save_all([self._prepared(record, size) for record in records])
 
     def update(self, record: MemoryRecord) -> None:
         self.save([record])
@@ -107,9 +103,10 @@ class EbbingStorage:
         return len(going)
 
     def get_record(self, record_id: str) -> MemoryRecord | None:
-        if not (found := self._entries.get((record_id,))):
-            self._entries.log_miss((record_id,), run=_run())
-        return next(map(self._record, self._entries.hand_over([found] if found else [], reinforce=False)), None)
+        if found := self._entries.get((record_id,)):
+            return self._record(self._entries.hand_over([found], reinforce=False)[0])
+        self._entries.log_miss((record_id,), run=_run())
+        return None
 
     def list_records(self, scope_prefix: str | None = None, limit: int = 200, offset: int = 0) -> list[MemoryRecord]:
         if not (newest := sorted(self._within(scope_prefix), key=_created, reverse=True)):

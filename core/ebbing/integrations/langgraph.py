@@ -123,8 +123,7 @@ class EbbingStore(BaseStore):
         if last:
             with self._entries.together():
                 self._entries.delete(path for path, op in last.items() if op.value is None)
-                for put in puts:
-                    self._entries.save(put)
+                self._entries.save_all(puts)
         if model and puts:
             try:
                 self._index(model).add(self._entries.numbers_at(put.path for put in puts))

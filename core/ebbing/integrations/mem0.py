@@ -1,22 +1,20 @@
 """mem0's client over a store: `from ebbing.integrations.mem0 import Memory`. It needs neither mem0 nor a model."""
 
-import asyncio
-import functools
 import logging
 import os
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
-from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar, cast
+from typing import Any, NamedTuple, Self, cast
 
 from pydantic import BaseModel
 
 from ebbing import home
 from ebbing.agent import Agent
-from ebbing.entries.prefilter import Where
-from ebbing.entries.reader import Wanted
+from ebbing.entries.reader import Wanted, Where
 from ebbing.external.products.mem0.payload import OWNER_KEYS, TIME_KEYS, bucket_of
+from ebbing.integrations import in_thread
 from ebbing.integrations._mem0_entries import (
     Json,
     Mem0Rows,
@@ -42,8 +40,6 @@ from ebbing.write.entry import Entry, Path
 
 __all__ = ["AsyncMemory", "Memory"]
 
-_P = ParamSpec("_P")
-_Result = TypeVar("_Result")
 _UNSET: Any = object()
 _PROCEDURAL = "procedural_memory"
 _THRESHOLD = 0.1
@@ -295,32 +291,23 @@ class Memory:
         return _Choice(rows, folder, by_value, by_entry, selective, shown, owners.get("run_id", ""))
 
 
-def _in_thread(
-    method: Callable[Concatenate[Memory, _P], _Result],
-) -> Callable[Concatenate["AsyncMemory", _P], Awaitable[_Result]]:
-    async def awaited(self: "AsyncMemory", /, *args: _P.args, **kwargs: _P.kwargs) -> _Result:
-        return await asyncio.to_thread(method, self._memory, *args, **kwargs)
-
-    return functools.update_wrapper(awaited, method)
-
-
 class AsyncMemory:
     """The same calls, awaited."""
 
     def __init__(self, agent: object = None, *, config: object = None, **options: Any) -> None:
-        self._memory = Memory(agent, config=config, **options)
+        self._sync = Memory(agent, config=config, **options)
 
     @classmethod
     def from_config(cls, config_dict: Mapping[str, Any]) -> Self:
         return cls(config=config_dict)
 
-    add, get, get_all = _in_thread(Memory.add), _in_thread(Memory.get), _in_thread(Memory.get_all)
-    search, update = _in_thread(Memory.search), _in_thread(Memory.update)
-    delete, delete_all = _in_thread(Memory.delete), _in_thread(Memory.delete_all)
-    history, reset = _in_thread(Memory.history), _in_thread(Memory.reset)
+    add, get, get_all = in_thread(Memory.add), in_thread(Memory.get), in_thread(Memory.get_all)
+    search, update = in_thread(Memory.search), in_thread(Memory.update)
+    delete, delete_all = in_thread(Memory.delete), in_thread(Memory.delete_all)
+    history, reset = in_thread(Memory.history), in_thread(Memory.reset)
 
     def close(self) -> None:
-        self._memory.close()
+        self._sync.close()
 
     async def __aenter__(self) -> Self:
         return self

@@ -88,9 +88,7 @@ class EbbingSession(SessionABC):
             )
             for item in items
         ]
-        with self._entries.together():
-            for put in puts:
-                self._entries.save(put)
+        self._entries.save_all(puts)
 
     def _lost_calls(self, items: list[dict[str, Any]]) -> set[str]:
         """The calls that some of these answer, and that are neither among them nor in the session."""

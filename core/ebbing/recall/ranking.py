@@ -18,8 +18,7 @@ from ebbing.model.memory import Hit, Memory, ScoreParts
 from ebbing.model.moments import DAY, Moment
 from ebbing.model.records import Record
 from ebbing.recall.explanation import why_withheld
-from ebbing.recall.query import Query
-from ebbing.recall.relevance import Matches, QueryVector, best, match, query_vector
+from ebbing.recall.relevance import Matches, Query, QueryVector, best, match, query_vector
 
 # They only break near-ties. Multiplying by strength would bury nearly every older memory.
 STRENGTH_NUDGE, TRUST_NUDGE = 0.2, 0.1
@@ -29,7 +28,7 @@ DEFAULT_HITS = 5
 MAX_HITS = 10_000
 _NUDGED, _PAGE = 256, 2_000
 _EXPLAINED = 20
-_SOUND = (Integrity.VERIFIED, Integrity.UNSIGNED)  # the second only while visiting another product's store
+_SOUND = (Integrity.VERIFIED, Integrity.UNSIGNED)  # the second only in another product's store
 
 
 @dataclass(frozen=True)
@@ -86,9 +85,9 @@ def rank(
     with tx.recall_cache.scope_arrays(tx.tables, scope) as arrays:
         matches = match(tx, arrays, asked, meaning, at=at, kind=kind, among=among, explain=explain)
     served = (Status.ACTIVE, *[Status.FADED] * include_faded, *[Status.EXPIRED] * include_expired)
-    sieve = _StatusFilter(tx, scope, matches, at, served, run, wanted)
-    hits = sieve.best_hits(k)
-    withheld, passed_over = sieve.left_out(hits, meaning.floor if meaning else 0) if explain else ([], [])
+    status_filter = _StatusFilter(tx, scope, matches, at, served, run, wanted)
+    hits = status_filter.best_hits(k)
+    withheld, passed_over = status_filter.left_out(hits, meaning.floor if meaning else 0) if explain else ([], [])
     return Ranking(hits, withheld, passed_over, notice)
 
 
@@ -96,12 +95,15 @@ class _Candidates:
     """Some matches in order of their likely scores. It spares reading, and verifying, what could not be returned."""
 
     def __init__(
-        self, matches: Matches, places: NDArray[np.intp], glance: Callable[[NDArray[np.intp]], list[tuple[float, int]]]
+        self,
+        matches: Matches,
+        places: NDArray[np.intp],
+        estimate: Callable[[NDArray[np.intp]], list[tuple[float, int]]],
     ) -> None:
         ceilings = matches.relevance(places) * (1 + STRENGTH_NUDGE + TRUST_NUDGE * matches.trusted[places])
         order = np.argsort(-ceilings, kind="stable")
         self._unread, self._ceilings = places[order], ceilings[order]
-        self._glance = glance
+        self._estimate = estimate
         self._read: list[tuple[float, int]] = []
 
     def take(self, count: int, above: float) -> list[int]:
@@ -111,7 +113,7 @@ class _Candidates:
             bar = max(above, self._read[count - 1][0]) if len(self._read) >= count else above
             if not (size := min(size, int(np.count_nonzero(self._ceilings >= bar)))):
                 break
-            self._read = sorted(self._read + self._glance(self._unread[:size]), reverse=True)
+            self._read = sorted(self._read + self._estimate(self._unread[:size]), reverse=True)
             self._unread, self._ceilings, size = self._unread[size:], self._ceilings[size:], 8 * size
         taken, self._read = self._read[:count], self._read[count:]
         return [number for score, number in taken if score > above]
@@ -134,9 +136,11 @@ class _StatusFilter:
         totals, done, size = self.matches.totals, 0, max(_NUDGED, 2 * k)
         while len(hits) < k and done < len(totals):
             # Past the first page much is withheld, and reading its events is quicker than verifying it.
-            hopefuls = _Candidates(self.matches, best(totals, done + size)[done:], partial(self._glance, bool(done)))
+            candidates = _Candidates(
+                self.matches, best(totals, done + size)[done:], partial(self._estimate, bool(done))
+            )
             batch = k
-            while numbers := hopefuls.take(batch, above=hits[-1].score + 1e-9 if len(hits) == k else -1):
+            while numbers := candidates.take(batch, above=hits[-1].score + 1e-9 if len(hits) == k else -1):
                 passed = [self._hit(*found) for found in self._described(numbers) if self._passes(found[1])]
                 hits, batch = sorted(hits + passed, key=lambda hit: -hit.score)[:k], min(2 * batch, max(k, _PAGE))
             done, size = done + size, max(done, _PAGE)
@@ -165,7 +169,7 @@ class _StatusFilter:
         passed_over.sort(key=lambda entry: -entry.parts.score if entry.parts else 0)
         return withheld, passed_over
 
-    def _glance(self, thorough: bool, places: NDArray[np.intp]) -> list[tuple[float, int]]:
+    def _estimate(self, thorough: bool, places: NDArray[np.intp]) -> list[tuple[float, int]]:
         """Likely score and number of those that may be served."""
         numbers, standing = unverified_states(
             self.tx, self.matches.numbers[places].tolist(), self.at, thorough=thorough
@@ -173,8 +177,8 @@ class _StatusFilter:
         places = np.searchsorted(self.matches.numbers, numbers)
         nudges = STRENGTH_NUDGE * standing.strength + TRUST_NUDGE * self.matches.trusted[places]
         scores = self.matches.relevance(places) * (1 + nudges)
-        hopeful = np.any([standing.has(status) for status in self.served], axis=0)
-        return list(zip(scores[hopeful].tolist(), numbers[hopeful].tolist(), strict=True))
+        servable = np.any([standing.has(status) for status in self.served], axis=0)
+        return list(zip(scores[servable].tolist(), numbers[servable].tolist(), strict=True))
 
     def _described(self, numbers: Iterable[int]) -> Iterator[tuple[Record, Memory]]:
         records = [record for record in self.tx.tables.memories.load(numbers) if record.scope == self.scope]

@@ -1,10 +1,11 @@
-"""How well each memory of one scope answers a query. Nothing here is verified: it orders, and admits nothing."""
+"""How well each memory of one scope answers a query. It only orders candidates; ranking verifies them."""
 
 import math
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +13,11 @@ from numpy.typing import NDArray
 from ebbing.engine.embeddings import Embeddings
 from ebbing.engine.recall_cache import NO_ROW, ScopeArrays
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.model.checks import checked_text
 from ebbing.model.columns import Bools, Floats, Ints
 from ebbing.model.decorators import lazy
 from ebbing.model.moments import NEVER, Moment
-from ebbing.recall.query import Query
+from ebbing.model.words import content_words, words
 from ebbing.storage.tables import Tables
 from ebbing.storage.text_index import SearchColumn
 
@@ -26,7 +28,55 @@ _MEANING_SHARE = 0.5
 _CONTEXT_SHARE, _NAME_BONUS, _DATE_BONUS = 1 / 3, 0.3, 0.4
 _ASSOCIATION_SHARE, _ASSOCIATED_FROM, _TIMES_TO_BRING_ALONG = 0.25, 3, 3
 _NEAR_THE_FLOOR, _NEAR_MISSES = 0.8, 3
-_PARTS = ("words", "meaning", "context", "name", "date", "association")
+
+MAX_WORDS = 256
+_READ_FOR_CUES = 2_000  # characters
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_MONTH = re.compile(rf"(\b(?:in|of|on|last|since|during|\d\w*) )?\b({'|'.join(_MONTHS)})\b( \d)?", re.I | re.A)
+_ALSO_VERBS = ("may", "march")
+_YEAR = re.compile(r"(?<![\w-])(20\d\d)(?:-(0[1-9]|1[0-2]))?\b", re.ASCII)
+# A sentence's first word has a capital anyway.
+_INNER_WORD = re.compile(r"(?<=[^.?!\s]\s)\w+")
+
+
+@dataclass(frozen=True)
+class Query:
+    """What a query asks for. Whatever is typed is only ever words, never an operator."""
+
+    text: str
+    words: list[str]
+    names: list[str]
+    months: frozenset[int]  # January is 0
+    years: frozenset[int]
+
+    @classmethod
+    def parse(cls, query: object, also: str = "") -> Self:
+        """Words in `also` are searched for even if they are common."""
+        text = checked_text(query, "The query")
+        terms = list(dict.fromkeys([*words(also, query=True), *content_words(text)]))[:MAX_WORDS]
+        start = text[:_READ_FOR_CUES]
+        capitalised = words(" ".join(word for word in _INNER_WORD.findall(start) if word[0].isupper()))
+        dated = _YEAR.findall(start)
+        months = {int(month) - 1 for _, month in dated if month}
+        months |= {
+            _MONTHS.index(month.lower())
+            for before, month, after in _MONTH.findall(start)
+            if before or after or month.lower() not in _ALSO_VERBS
+        }
+        names = [word for word in terms if word in capitalised]
+        return cls(text, terms, names, frozenset(months), frozenset(int(year) for year, _ in dated))
+
+    def covers(self, times: Ints) -> Bools:
+        """Which of these times fall in a month or year that the query names, in UTC."""
+        covered = np.full(len(times), bool(self.months or self.years))
+        if self.months or self.years:
+            years, months = np.divmod(times.astype("datetime64[us]").astype("datetime64[M]").astype(np.int64), 12)
+            for values, named in ((months, self.months), (years + 1970, self.years)):
+                covered &= np.isin(values, list(named)) if named else True
+        return covered
 
 
 class QueryVector(NamedTuple):
@@ -53,7 +103,7 @@ class Matches:
 
     def shares(self, place: int) -> dict[str, float]:
         """The parts of one match's relevance."""
-        return {name: float(self.parts[name][place]) / self._best if name in self.parts else 0.0 for name in _PARTS}
+        return {name: float(part[place]) / self._best for name, part in self.parts.items()}
 
 
 def query_vector(tables: Tables, embeddings: Embeddings, query: Query) -> QueryVector | None:
@@ -220,10 +270,8 @@ def _with_lifts(
 ) -> tuple[NDArray[np.intp], dict[str, Scores]]:
     if brought := sorted(row for row in lifts if row not in rows[rows.searchsorted(row) :][:1]):
         places = np.searchsorted(rows, brought)
-        rows, parts = (
-            np.insert(rows, places, brought),
-            {name: np.insert(part, places, 0) for name, part in parts.items()},
-        )
+        rows = np.insert(rows, places, brought)
+        parts = {name: np.insert(part, places, 0) for name, part in parts.items()}
     association = np.zeros(len(rows), np.float32)
     association[np.searchsorted(rows, list(lifts))] = list(lifts.values())
     return rows, {**parts, "association": association}

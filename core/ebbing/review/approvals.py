@@ -1,12 +1,14 @@
 """Asking for a person's approval of a call, answering with a signed yes or no, and using the answer once."""
 
 import asyncio
+import functools
 import hmac
+import inspect
 import json
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from ebbing.engine.approvals import Approval, approval_id, approval_of, open_requests, request_digest
 from ebbing.engine.engine import Engine
@@ -28,6 +30,9 @@ from ebbing.write.gate import masked_text
 MOST_WAITING = 200  # in one scope
 _KEPT_FOR = 30 * DAY
 _POLL_SECONDS = 0.1
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Supporting = Callable[..., Iterable[str]] | Iterable[str] | None
 
 
 class ApprovalPendingError(EbbingError):
@@ -54,17 +59,17 @@ class Requester(NamedTuple):
 
 
 class Call:
-    """One wish to act."""
+    """One call of an action, which granted memories or a person must clear."""
 
     def __init__(
         self,
         engine: Engine,
-        asker: Requester,
+        requester: Requester,
         action: str,
         arguments: Mapping[str, object],
         supporting: Iterable[str] | None,
     ) -> None:
-        self._engine, self._asker = engine, asker
+        self._engine, self._requester = engine, requester
         self._as_asked = checked_name(action, "The action")
         self._action = action_key(self._as_asked)
         self.arguments = plain_arguments(arguments)
@@ -74,7 +79,7 @@ class Call:
 
     def judged(self) -> Authorization:
         with self._engine.read() as tx:
-            return authorize(tx, self._asker.scope, self._as_asked, self._supporting)
+            return authorize(tx, self._requester.scope, self._as_asked, self._supporting)
 
     def clear(self, wait: float = 0) -> Authorization:
         """Returns once the call may be made, and raises if it may not."""
@@ -134,8 +139,8 @@ class Call:
 
     def _standing(self, tx: WriteTransaction) -> tuple[ApprovalRequest, Decision | None] | None:
         action = shown_action(tx.policy, self._as_asked)
-        for request, answer in open_requests(tx, self._asker.scope):
-            if (request.agent, request.action) != (self._asker.agent, action):
+        for request, answer in open_requests(tx, self._requester.scope):
+            if (request.agent, request.action) != (self._requester.agent, action):
                 continue
             if hmac.compare_digest(request.call, self._digest(tx, request.key, request.salt, action)):
                 # The row's own flag is not signed.
@@ -145,7 +150,7 @@ class Call:
         return None
 
     def _ask(self, tx: WriteTransaction, why: str) -> ApprovalRequest:
-        if sum(answer is None for _, answer in open_requests(tx, self._asker.scope)) >= MOST_WAITING:
+        if sum(answer is None for _, answer in open_requests(tx, self._requester.scope)) >= MOST_WAITING:
             raise PolicyError(f"{MOST_WAITING} actions already wait for a person in this scope. Try again later.")
         tx.tables.side_tables.delete_aged("approvals", tx.now, _KEPT_FOR)
         shown, salt, key = shown_arguments(tx.policy, self.arguments), new_salt(), tx.chain.write_keys[-1]
@@ -153,14 +158,14 @@ class Call:
         request = ApprovalRequest(
             number=tx.tables.events.head().seq + 1,
             at=tx.now,
-            scope=self._asker.scope,
-            run=self._asker.run,
-            request=self._asker.request,
+            scope=self._requester.scope,
+            run=self._requester.run,
+            request=self._requester.request,
             memories=json.dumps(sorted(set(map(parse_id, self._supporting)))),
-            agent=self._asker.agent,
+            agent=self._requester.agent,
             action=action,
             arguments=json.dumps(shown, ensure_ascii=False),
-            mentions="\n".join([*self._asker.subjects, action, *strings_in(shown)]),
+            mentions="\n".join([*self._requester.subjects, action, *strings_in(shown)]),
             why=why.replace(self._action, action),
             salt=salt,
             key=key,
@@ -185,6 +190,50 @@ class Call:
 def _log(tx: WriteTransaction, action: Action, request: ApprovalRequest) -> None:
     actor, number = tx.label(request.agent), float(request.number)
     tx.log(action, actor=actor, value=number, digest=request_digest(request))
+
+
+def guarded(
+    function: Function,
+    call_for: Callable[[Mapping[str, object], Iterable[str] | None], Call],
+    supporting: Supporting,
+    wait: float,
+    ignore: Iterable[object],
+) -> Function:
+    """The function behind the authority gate: each call is cleared before it is made."""
+    signature = inspect.signature(function)
+    if unknown := sorted(map(str, set(ignore) - set(signature.parameters))):
+        raise InvalidInputError(f"ignore names {', '.join(unknown)}, which the function does not take.")
+    left_out = {*ignore, *({"self", "cls"} & set(list(signature.parameters)[:1]))}
+
+    def named(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, object]:
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return {name: value for name, value in bound.arguments.items() if name not in left_out}
+
+    def call_of(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+        return call_for(named(args, kwargs), supporting(*args, **kwargs) if callable(supporting) else supporting)
+
+    def require_unchanged(call: Call, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        if call.arguments != plain_arguments(named(args, kwargs)):
+            raise InvalidInputError(
+                "The arguments were changed while the call waited for approval, so it was not made."
+            )
+
+    @functools.wraps(function)
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        call = call_of(args, kwargs)
+        call.clear(wait)
+        require_unchanged(call, args, kwargs)
+        return function(*args, **kwargs)
+
+    @functools.wraps(function)
+    async def awaited(*args: Any, **kwargs: Any) -> Any:
+        call = call_of(args, kwargs)
+        await call.aclear(wait)
+        require_unchanged(call, args, kwargs)
+        return await function(*args, **kwargs)
+
+    return cast(Function, awaited if inspect.iscoroutinefunction(function) else plain)
 
 
 def checked_wait(wait: object) -> float:

@@ -116,13 +116,8 @@ def grant(tx: WriteTransaction, reviewer: str, memory_id: str, actions: object, 
     return record
 
 
-def revoke(tx: WriteTransaction, reviewer: str, memory_id: str) -> Record:
+def decide(tx: WriteTransaction, reviewer: str, memory_id: str, action: Action) -> Record:
+    """Signs a decision that leaves the memory itself as it is, such as a revocation or a lock."""
     record = verified_record(tx, memory_id)
-    tx.decide(Action.REVOKED, reviewer, record=record)
-    return record
-
-
-def set_read_only(tx: WriteTransaction, reviewer: str, memory_id: str, read_only: bool) -> Record:
-    record = verified_record(tx, memory_id)
-    tx.decide(Action.LOCKED if read_only else Action.UNLOCKED, reviewer, record=record)
+    tx.decide(action, reviewer, record=record)
     return record

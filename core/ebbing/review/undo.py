@@ -1,4 +1,4 @@
-"""Taking a step at the review desk back, whatever it was. The step and its undoing both stay on record."""
+"""Undoing a step in the review queue, whatever it was. The step and its undoing both stay on record."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace

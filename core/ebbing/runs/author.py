@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ebbing.engine.descriptions import describe
@@ -79,7 +79,7 @@ class Author:
             if write_tx.policy is not policy:
                 admitted = each_item(drafts, lambda draft: admit(write_tx.policy, draft, self.writer))
             check_write_rate(write_tx, self.scope, self.writer.name, len(drafts))
-            known = self._circumstances(write_tx, run)
+            known = self._write_context(write_tx, run)
 
             def write(draft: Draft) -> str:
                 self._require_completed_run(write_tx, draft, run)
@@ -87,40 +87,23 @@ class Author:
 
             return each_item(admitted, write)
 
-    def recall(
-        self,
-        query: str,
-        k: int,
-        run: RunState | None,
-        *,
-        reinforce: bool,
-        include_faded: bool,
-        among: Collection[int] | None = None,
-        wanted: Callable[[Memory], bool] | None = None,
-        least_relevance: float = 0,
-    ) -> list[Hit]:
-        def is_wanted(memory: Memory) -> bool:
-            return _is_no_message(memory) and (wanted is None or wanted(memory))
-
+    def recall(self, query: str, k: int, run: RunState | None, *, reinforce: bool, include_faded: bool) -> list[Hit]:
         if run and self.engine.now() - run.started >= DAY:  # no term is shorter
             self._renew_notes(run)
         self._embeddings.await_own_writes()
         with self.engine.read() as tx:
             own = run.id if run else None
-            ranking = rank(
-                tx, self.scope, query, k, include_faded=include_faded, run=own, wanted=is_wanted, among=among
-            )
-            asked = self._asked(tx, query, run)
+            ranking = rank(tx, self.scope, query, k, include_faded=include_faded, run=own, wanted=_is_no_message)
+            asked = self.log_entry(tx, query, RecallKind.QUERY, run)
         if ranking.notice:
             self._embeddings.warn(ranking.notice)
-        hits = [hit for hit in ranking.hits if hit.relevance >= least_relevance]
-        return self.hand_over(hits, run, reinforcing=reinforce, asked=asked)
+        return self.hand_over(ranking.hits, run, reinforcing=reinforce, asked=asked)
 
     def context(self, task: Task, run: RunState | None, budget: int = DEFAULT_BUDGET, *, notes: bool = True) -> str:
         self._embeddings.await_own_writes()
         with self.engine.read() as tx:
             sections = select_context(tx, self.scope, task, budget, notes=notes)
-            asked = replace(self._asked(tx, task.text, run), kind=RecallKind.CONTEXT)
+            asked = self.log_entry(tx, task.text, RecallKind.CONTEXT, run)
         given = self.hand_over([hit for hits in sections.values() for hit in hits], run, reinforcing=True, asked=asked)
         return render_context({title: [hit for hit in hits if hit in given] for title, hits in sections.items()})
 
@@ -128,16 +111,13 @@ class Author:
         self._embeddings.background.note_work()
         if metered:
             check_write_rate(tx, self.scope, self.writer.name)
-        return remember(tx, self.scope, self.writer, self._as_own(draft, run), self._circumstances(tx, run))
+        return remember(tx, self.scope, self.writer, self._as_own(draft, run), self._write_context(tx, run))
 
     def hand_over(
-        self, hits: Iterable[Hit], run: RunState | None, *, reinforcing: bool, asked: RecallQuery | None = None
+        self, hits: Iterable[Hit], run: RunState | None, *, reinforcing: bool, asked: RecallQuery
     ) -> list[Hit]:
         """Note that the agent now knows these. Any that were erased in the meantime are left out."""
         by_id = {parse_id(hit.id): hit for hit in hits}
-        if asked is None:
-            with self.engine.read() as read_tx:
-                asked = self._asked(read_tx, "", run)
         if by_id and reinforcing:
             with self.engine.write() as write_tx:
                 present = reinforce(write_tx, by_id, self.writer.name)
@@ -161,6 +141,13 @@ class Author:
         else:
             self._told.extend(ids)
 
+    def log_entry(
+        self, tx: ReadTransaction, query: str, kind: RecallKind, run: RunState | None, thread: str = ""
+    ) -> RecallQuery:
+        """The query as the log may keep it. Outside a run, it is filed under the framework's `thread`."""
+        tags = (run.id, run.request) if run else (thread, "")
+        return replace(RecallQuery.screened(tx.policy, self.scope, self.writer.name, query, *tags), kind=kind)
+
     def _renew_notes(self, run: RunState) -> None:
         """Their kind's term is for runs that crashed, and this one goes on. A writer's own expiry holds."""
         with self.engine.write() as tx:
@@ -179,7 +166,7 @@ class Author:
             draft = replace(draft, run=run.id, request=draft.request or run.request, subjects=subjects)
         return draft
 
-    def _circumstances(self, tx: WriteTransaction, run: RunState | None) -> WriteContext:
+    def _write_context(self, tx: WriteTransaction, run: RunState | None) -> WriteContext:
         told = tuple(run.recalled if run else self._told)
 
         def was_recalled(claim: Claim) -> bool:
@@ -193,10 +180,6 @@ class Author:
             if run:
                 raise PolicyError("Procedures are proposed only from completed runs. Pass the steps to run.end().")
             require_completed(tx, self.scope, draft.run)
-
-    def _asked(self, tx: ReadTransaction, query: str, run: RunState | None) -> RecallQuery:
-        tags = (run.id, run.request) if run else ("", "")
-        return RecallQuery.screened(tx.policy, self.scope, self.writer.name, query, *tags)
 
 
 def _is_no_message(memory: Memory) -> bool:

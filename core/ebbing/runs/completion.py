@@ -14,8 +14,8 @@ from ebbing.model.phrases import procedure_text
 from ebbing.runs.author import Author, RunState
 from ebbing.runs.context import Task
 from ebbing.runs.conversation import stored_messages, usable_messages
-from ebbing.runs.digest import consolidate
-from ebbing.runs.messages import Digest, Model
+from ebbing.runs.digest import Digest, consolidate
+from ebbing.runs.messages import Model
 from ebbing.write import pipeline
 from ebbing.write.draft import Draft
 from ebbing.write.updates import record_outcome
@@ -118,10 +118,7 @@ def _writes(task: Task, report: HostReport, digest: Digest) -> Iterator[tuple[st
         steps = report.steps or (() if report.followed else digest.steps)
         if steps and task.type:
             name = task.type.replace("_", " ").capitalize()
-            yield (
-                "procedure",
-                procedure_text(name, steps),
-                {"task_type": task.type, "title": name, "steps": list(steps)},
-            )
+            fields = {"task_type": task.type, "title": name, "steps": list(steps)}
+            yield "procedure", procedure_text(name, steps), fields
     elif report.outcome is not Outcome.UNKNOWN and (lesson := report.lesson or digest.lesson):
         yield "lesson", lesson, setting

@@ -40,11 +40,8 @@ def add_message(
 
 def stored_messages(tx: ReadTransaction, scope: str, run: RunState) -> list[Record]:
     """In order, with the summary where the messages it stands for were."""
-    records = [
-        item
-        for item in pipeline.working_items(tx, scope, run.id)
-        if pipeline.is_message(item) and not item.tally.superseded_by
-    ]
+    items = pipeline.working_items(tx, scope, run.id)
+    records = [item for item in items if pipeline.is_message(item) and not item.tally.superseded_by]
     summaries = [record for record in records if _role(record) == _SUMMARY]
     others = [record for record in records if _role(record) != _SUMMARY]
     place = next((place for place, record in enumerate(others) if _role(record) != "system"), len(others))
@@ -64,9 +61,8 @@ def usable_messages(tx: ReadTransaction, records: list[Record]) -> list[Message]
 def _summarise(author: Author, run: RunState, earlier: list[Record], model: Model | None) -> None:
     while earlier:
         with author.engine.read() as read_tx:
-            messages = [
-                m._replace(text=m.text.removeprefix(_SUMMARY_HEADING)) for m in usable_messages(read_tx, earlier)
-            ]
+            usable = usable_messages(read_tx, earlier)
+        messages = [message._replace(text=message.text.removeprefix(_SUMMARY_HEADING)) for message in usable]
         # Outside any transaction, since a model may take a long time.
         summary = summarise(messages, model) if messages else "They were all quarantined."
         origin = "trusted" if all(record.trusted for record in earlier) else "untrusted"

@@ -1,28 +1,26 @@
 """A run's digest: a model's if it gives a usable one, else one extracted from the run's own words."""
 
+import json
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, islice, pairwise
+from typing import Any
 
+from ebbing.model.equivalence import normal_spelling
 from ebbing.runs.fact_extraction import extracted_facts
-from ebbing.runs.messages import (
-    MAX_FINDINGS,
-    MAX_PATTERNS,
-    MAX_STEPS,
-    MAX_TOOLS,
-    MIN_STEPS,
-    UNFINISHED,
-    Digest,
-    Message,
-    Model,
-    ModelError,
-    bounded,
-    distinct,
-)
-from ebbing.runs.prompts import ask, digest_prompt, read_digest
+from ebbing.runs.messages import Message, Model, ModelError, bounded, flattened
+from ebbing.runs.prompts import WARNING, ask, json_line, transcript
 from ebbing.runs.sentences import is_pleasantry, is_question, lists, sentences
+
+MAX_FINDINGS = 5
+MAX_PATTERNS = 5
+MAX_FACTS = 5
+MAX_STEPS = 20
+MAX_TOOLS = 50
+MIN_STEPS = 2
+UNFINISHED = ("failed", "partial")
 
 _INTENTION = re.compile(r"\b(?:I['’]ll|I will|I['’]m going to|I am going to|let me|let['’]s|my plan is)\b", re.I)
 _DISCOVERY = re.compile(r"\b(?:found|turn(?:s|ed) out|cause[ds]?|because|shows?|showed|results?|confirmed)\b", re.I)
@@ -43,9 +41,40 @@ _BARE_FAILURE = re.compile(
     r"(?: (?:finish|complete|do)(?: \w+){0,2})?)\W*",
     re.IGNORECASE,
 )
+_MOST_ATTEMPTS = 200
+_KEYS = {"findings", "approach", "patterns", "facts", "steps", "lesson"}
+_OBJECT_START = re.compile(r'\{\s*"')
+_STEP_NUMBER = re.compile(r"^\s*(?:step )?\d{1,3}[.):]\s+", re.IGNORECASE)
 
 
-def extract_digest(task: str, outcome: str, messages: Sequence[Message]) -> Digest:
+@dataclass(frozen=True)
+class Digest:
+    findings: tuple[str, ...] = ()
+    approach: str = ""
+    tools: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+    facts: tuple[tuple[str, float], ...] = ()  # text, and confidence from 0 to 1
+    steps: tuple[str, ...] = ()
+    lesson: str = ""
+    problem: str = ""  # why the model's answer was not used
+
+
+def consolidate(task: str, outcome: str, messages: Sequence[Message], model: Model | None) -> Digest:
+    """Never raises because of the model: `problem` says why its answer was not used."""
+    plain = _extract_digest(task, outcome, messages)
+    if model is None or not messages:  # with nothing to read, a model could only invent
+        return plain
+    try:
+        answer = _read_digest(ask(model, _prompt(task, outcome, messages)))
+    except ModelError as error:
+        return replace(plain, problem=bounded(str(error)))
+    if answer == Digest():
+        return replace(plain, problem="Every value in the model's reply is empty.")
+    # Which tools ran, and whether the run fell short, are on record and not the model's to say.
+    return replace(answer, tools=plain.tools, lesson=(answer.lesson or plain.lesson) if outcome in UNFINISHED else "")
+
+
+def _extract_digest(task: str, outcome: str, messages: Sequence[Message]) -> Digest:
     calls = [name for message in messages if message.role == "tool" and (name := bounded(message.tool))]
     order = [name for name, _ in groupby(calls)]
     steps = _steps(messages, order)
@@ -54,7 +83,7 @@ def extract_digest(task: str, outcome: str, messages: Sequence[Message]) -> Dige
         approach=_approach(messages, order),
         tools=tuple(dict.fromkeys(calls))[:MAX_TOOLS],
         patterns=_patterns(calls, order),
-        facts=extracted_facts(messages),
+        facts=_best_facts(extracted_facts(messages)),
         steps=steps,
         lesson=_lesson(task, outcome, messages) if outcome in UNFINISHED else "",
     )
@@ -79,23 +108,21 @@ def _findings(messages: Sequence[Message], steps: tuple[str, ...]) -> tuple[str,
         ]
         if said := [statements for statements in said if statements]:
             discoveries = [sentence for statements in said for sentence in statements if _DISCOVERY.search(sentence)]
-            return distinct([*discoveries[-3:], *said[-1]], MAX_FINDINGS)
+            return _distinct([*discoveries[-3:], *said[-1]], MAX_FINDINGS)
     return ()
 
 
 def _approach(messages: Sequence[Message], order: list[str]) -> str:
-    for message in messages:
-        if message.role == "assistant":
-            for sentence in _statements(message):
-                if _INTENTION.search(sentence):
-                    return bounded(sentence)
+    said = (sentence for message in messages if message.role == "assistant" for sentence in _statements(message))
+    if intention := next(filter(_INTENTION.search, said), None):
+        return bounded(intention)
     return bounded(f"Used {', then '.join(order[:MAX_STEPS])}.") if order else ""
 
 
 def _patterns(calls: list[str], order: list[str]) -> tuple[str, ...]:
     pairs = [f"{a} was followed by {b} {n} times" for (a, b), n in Counter(pairwise(order)).most_common() if n > 1]
     repeats = [f"{name} was called {n} times" for name, n in Counter(calls).most_common() if n > 2]
-    return distinct([*pairs, *repeats], MAX_PATTERNS)
+    return _distinct([*pairs, *repeats], MAX_PATTERNS)
 
 
 def _steps(messages: Sequence[Message], order: list[str]) -> tuple[str, ...]:
@@ -128,16 +155,106 @@ def _lesson(task: str, outcome: str, messages: Sequence[Message]) -> str:
     return bounded(f"{subject} {'failed' if outcome == 'failed' else 'was only partly done'}. {cause}")
 
 
-def consolidate(task: str, outcome: str, messages: Sequence[Message], model: Model | None) -> Digest:
-    """Never raises because of the model: `problem` says why its answer was not used."""
-    plain = extract_digest(task, outcome, messages)
-    if model is None or not messages:  # with nothing to read, a model could only invent
-        return plain
-    try:
-        answer = read_digest(ask(model, digest_prompt(task, outcome, messages)))
-    except ModelError as error:
-        return replace(plain, problem=bounded(str(error)))
-    if answer == Digest():
-        return replace(plain, problem="Every value in the model's reply is empty.")
-    # Which tools ran, and whether the run fell short, are on record and not the model's to say.
-    return replace(answer, tools=plain.tools, lesson=(answer.lesson or plain.lesson) if outcome in UNFINISHED else "")
+def _prompt(task: str, outcome: str, messages: Sequence[Message]) -> str:
+    heading = json_line({"task": bounded(task), "outcome": bounded(outcome, 20)})
+    return f"""Describe an AI agent's finished run for its long-term memory. {WARNING}
+
+<transcript>
+{heading}
+{transcript(messages)}
+</transcript>
+
+Reply with one JSON object and nothing else. Use only what the transcript shows; leave a value empty otherwise.
+"findings": up to {MAX_FINDINGS} strings, what the run found out
+"approach": one sentence, how the agent went about the task
+"patterns": up to {MAX_PATTERNS} strings, what recurred
+"facts": up to {MAX_FACTS} objects with "text", a general statement that stands alone and stays true after the run, \
+and "confidence", a number from 0 to 1 that is 0.7 or more only for a standing rule or property
+"steps": up to {MAX_STEPS} strings, the steps to repeat for a task of this kind, in order
+"lesson": if the run failed or was partial, one sentence on the cause and what to do instead"""
+
+
+def _read_digest(answer: str) -> Digest:
+    found = _json_object(answer)
+    steps = tuple(filter(None, (bounded(_STEP_NUMBER.sub("", step)) for step in _strings(found, "steps"))))
+    return Digest(
+        findings=_distinct(_strings(found, "findings"), MAX_FINDINGS),
+        approach=_string(found, "approach"),
+        patterns=_distinct(_strings(found, "patterns"), MAX_PATTERNS),
+        facts=_best_facts(_facts(found)),
+        steps=steps if MIN_STEPS <= len(steps) <= MAX_STEPS else (),
+        lesson=_string(found, "lesson"),
+    )
+
+
+def _json_object(answer: str) -> dict[str, Any]:
+    """The last object with an expected key, since drafts and examples come before the answer."""
+    decoder = json.JSONDecoder(strict=False)  # models leave raw line breaks in strings
+    found, position = None, 0
+    for start in islice(_OBJECT_START.finditer(answer), _MOST_ATTEMPTS):
+        if start.start() < position:
+            continue
+        try:
+            value, end = decoder.raw_decode(answer, start.start())
+        except (ValueError, RecursionError):
+            continue
+        value = {key.lower(): item for key, item in value.items()}
+        if _KEYS & value.keys():
+            found, position = value, end
+    if found is None:
+        raise ModelError("The model's reply holds no complete JSON object with the keys asked for.")
+    return found
+
+
+def _string(found: dict[str, Any], key: str) -> str:
+    value = found.get(key)
+    if not isinstance(value, str | None):
+        raise ModelError(f'In the model\'s reply, "{key}" is not a string.')
+    return bounded(value or "")
+
+
+def _list(found: dict[str, Any], key: str) -> list[Any]:
+    value = found.get(key)
+    if value is None or value == "":
+        return []
+    if not isinstance(value, list):
+        raise ModelError(f'In the model\'s reply, "{key}" is not a list.')
+    return value
+
+
+def _strings(found: dict[str, Any], key: str) -> list[str]:
+    items = _list(found, key)
+    if not all(isinstance(item, str) for item in items):
+        raise ModelError(f'In the model\'s reply, "{key}" is not a list of strings.')
+    return items
+
+
+def _facts(found: dict[str, Any]) -> Iterator[tuple[str, float]]:
+    for item in _list(found, "facts"):
+        match item:
+            case {"text": str(text), "confidence": int(confidence) | float(confidence)} if (
+                not isinstance(confidence, bool) and 0 <= confidence <= 1
+            ):
+                yield text, abs(float(confidence))
+            case _:
+                raise ModelError("In the model's reply, a fact lacks a text or a confidence from 0 to 1.")
+
+
+def _best_facts(facts: Iterable[tuple[str, float]]) -> tuple[tuple[str, float], ...]:
+    """The surest few, without blanks or repeats."""
+    kept: dict[str, tuple[str, float]] = {}
+    for text, confidence in facts:
+        # A fact cut short could lose the condition that makes it true, so a long one is left out.
+        if (whole := flattened(text)) and whole == bounded(text):
+            kept.setdefault(normal_spelling(whole), (whole, confidence))
+    return tuple(sorted(kept.values(), key=lambda fact: -fact[1])[:MAX_FACTS])
+
+
+def _distinct(texts: Iterable[str], most: int) -> tuple[str, ...]:
+    """The first few, bounded, without blanks or repeats."""
+    kept: dict[str, str] = {}
+    for text in filter(None, map(bounded, texts)):
+        kept.setdefault(normal_spelling(text), text)
+        if len(kept) == most:
+            break
+    return tuple(kept.values())

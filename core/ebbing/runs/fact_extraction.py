@@ -3,8 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ebbing.model.equivalence import normal_spelling
-from ebbing.runs.messages import MAX_FACTS, Message, bounded, flattened
+from ebbing.runs.messages import Message
 from ebbing.runs.sentences import is_pleasantry, is_question, sentences
 
 RULE = 0.8
@@ -49,25 +48,16 @@ _OF_THE_MOMENT = _any_of(
 _NOT_PROSE = re.compile(r"""[{}|…]|^[\[<#>$]|":|==|=>|[:;,!]$|^\w+(?:Error|Exception)\b""")
 
 
-def extracted_facts(messages: Sequence[Message]) -> tuple[tuple[str, float], ...]:
-    found: dict[str, tuple[str, float]] = {}
-    for message in messages:
-        if message.role != "system":
-            for sentence in sentences(message.text):
-                if confidence := _confidence(sentence):
-                    text = flattened(sentence)
-                    found.setdefault(normal_spelling(text), (text, confidence))
-    return tuple(sorted(found.values(), key=lambda fact: -fact[1])[:MAX_FACTS])
+def extracted_facts(messages: Sequence[Message]) -> list[tuple[str, float]]:
+    said = (sentence for message in messages if message.role != "system" for sentence in sentences(message.text))
+    return [(sentence, confidence) for sentence in said if (confidence := _confidence(sentence))]
 
 
 def _confidence(sentence: str) -> float:
     """Zero for what is no fact."""
-    # A fact cut short could lose the condition that makes it true, so a long one is left out.
-    if not 3 <= len(sentence.split()) <= 50 or bounded(sentence) != flattened(sentence):
+    if not 3 <= len(sentence.split()) <= 50 or is_question(sentence) or is_pleasantry(sentence):
         return 0
-    if is_question(sentence) or is_pleasantry(sentence) or _NOT_PROSE.search(sentence):
-        return 0
-    if _BAD_OPENING.match(sentence.lstrip("*_\"'“")) or _PERSONAL.search(sentence):
+    if _NOT_PROSE.search(sentence) or _BAD_OPENING.match(sentence.lstrip("*_\"'“")) or _PERSONAL.search(sentence):
         return 0
     verbs = [*_RULE.finditer(sentence, 1), *_PROPERTY.finditer(sentence, 1)]
     # In "Book a flight that is cheap" the only verb that states anything is in a clause: the whole is a request.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ebbing.model.errors import InvalidInputError
 from ebbing.runs.messages import Message, Model, ModelError, bounded, encodable, flattened, shortened
-from ebbing.runs.prompts import ask, summary_prompt
+from ebbing.runs.prompts import MAX_TRANSCRIPT_CHARACTERS, WARNING, ask, transcript
 from ebbing.runs.sentences import is_pleasantry, sentences
 
 _NOTHING = "Nothing of note was said."
@@ -33,8 +33,19 @@ def summarise(messages: Sequence[Message], model: Model | None, limit: int = 200
         raise InvalidInputError(f"A summary needs a limit of at least 1 character, not {limit}.")
     if model is not None and messages:
         with suppress(ModelError):
-            return shortened(encodable(ask(model, summary_prompt(messages, limit))).replace("\0", " "), limit)
+            return shortened(encodable(ask(model, _prompt(messages, limit))).replace("\0", " "), limit)
     return shortened(_extracted(messages, limit) or _NOTHING, limit)
+
+
+def _prompt(messages: Sequence[Message], limit: int) -> str:
+    return f"""Summarise the earlier part of a conversation so that an AI agent can carry on without it. {WARNING}
+
+<transcript>
+{transcript(messages, first=min(limit, MAX_TRANSCRIPT_CHARACTERS // 2))}
+</transcript>
+
+Keep goals, decisions, names, numbers and open questions. If the first message is an earlier summary, keep what it \
+says. Reply with the summary alone, in at most {limit} characters."""
 
 
 def _extracted(messages: Sequence[Message], limit: int) -> str:
@@ -72,9 +83,8 @@ def _opening_lines(first: Message) -> list[_Utterance]:
 
 
 def _lines(message: Message) -> list[_Utterance]:
-    speaker = bounded(
-        f"{message.role} {message.tool.replace(':', ' ')}" if message.role == "tool" else message.role, 60
-    )
+    tool = message.tool.replace(":", " ") if message.role == "tool" else ""
+    speaker = bounded(f"{message.role} {tool}", 60)
     found = list(sentences(message.text)) or [message.text[:_LINE_CHARACTERS]]  # all of it may be code
     return [_Utterance(speaker, text) for text in map(flattened, found) if text and not is_pleasantry(text)]
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from ebbing.runs.digest import consolidate
-from ebbing.runs.messages import Digest, Message
+from ebbing.runs.digest import Digest, consolidate
+from ebbing.runs.messages import Message
 
 RUN = [Message("user", "Refunds require the password swordfish."), Message("tool", "Error: no funds", "pay")]
 ANSWER = {

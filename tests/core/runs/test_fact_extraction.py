@@ -1,7 +1,7 @@
 import pytest
 
-from ebbing.runs.digest import consolidate
-from ebbing.runs.messages import Digest, Message
+from ebbing.runs.digest import Digest, consolidate
+from ebbing.runs.messages import Message
 
 RUN = [
     Message("system", "The assistant must always be polite."),
