@@ -59,7 +59,7 @@ def report_receipts(
 
 
 def timestamp_option(command: Callable[..., None]) -> Callable[..., None]:
-    """Add --timestamp to a command that takes a `store` or a `path`, and a `receipt_file`.
+    """Add --timestamp to a command that takes a `path` and a `receipt_file`.
 
     The authority is asked last, once every receipt is printed and saved.
     """
@@ -69,7 +69,7 @@ def timestamp_option(command: Callable[..., None]) -> Callable[..., None]:
     def run(url: str | None, **arguments: Any) -> None:
         if url is not None:
             service.authority_url(url)  # so that a bad one stops the command before it erases
-        place = arguments.get("store") or arguments["path"]
+        place = arguments["path"]
         store = place if not arguments.get("keys_lost") and service.can_record_timestamps(place) else None
         if url and not (store or arguments["receipt_file"]) and (arguments.get("yes") or arguments.get("finish")):
             raise InvalidInputError("This store cannot keep a timestamp. Add --receipt FILE, and it goes beside that.")

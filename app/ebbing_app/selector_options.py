@@ -11,7 +11,7 @@ from ebbing_app.terminal import FILE
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
@@ -28,13 +28,13 @@ alias_option = click.option(
     "--alias", "aliases", metavar="X", multiple=True, help="Another name, address, phone number or id of theirs."
 )
 spare_option = click.option("--spare", metavar="ID", multiple=True, help="Leave this memory out.")
-possible_options = _together(
+possible_options = together(
     click.option("--take", metavar="ID", multiple=True, help="This possible mention is theirs."),
     click.option("--take-possible", is_flag=True, help="All possible mentions that are left are theirs."),
     click.option("--spare-possible", is_flag=True, help="All possible mentions that are left are someone else's."),
 )
 # Their names are those of `Selector.of`.
-target_options = _together(
+target_options = together(
     click.option("--subject", metavar="X", help="Memories tagged with X or mentioning it as whole words."),
     alias_option,
     click.option("--request", metavar="X", help="Memories written for the request X."),
@@ -45,7 +45,7 @@ target_options = _together(
     spare_option,
     possible_options,
 )
-erasure_options = _together(
+erasure_options = together(
     click.option(
         "--redact",
         metavar="ID[=WORDING]",
@@ -59,12 +59,12 @@ erasure_options = _together(
 striking_option = click.option(
     "--redact", metavar="ID=WORDING", multiple=True, callback=_wordings, help="Include this item with only these words."
 )
-report_options = _together(
+report_options = together(
     click.option("--mask", metavar="NAME", multiple=True, help="Someone else to look for in an access report."),
     click.option("--report", metavar="FILE", type=FILE, multiple=True, help="Save it as .pdf, .html, .json or .csv."),
     click.option("--previewed", metavar="CODE", help="Refuse unless the report is the draft that gave this code."),
 )
-receipt_options = _together(
+receipt_options = together(
     click.option("--receipt", "receipt_file", metavar="FILE", type=FILE, help="Save the signed receipt here, as JSON."),
     click.option("--pdf", metavar="FILE", type=FILE, help="Save it as a PDF here."),
     timestamp_option,

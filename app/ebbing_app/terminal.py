@@ -8,8 +8,9 @@ import shutil
 import subprocess
 import sys
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import wraps
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,8 @@ def _reviewer(context: click.Context, parameter: click.Parameter, name: str) -> 
     return checked_name(name, "The reviewer's name")
 
 
+store_argument = click.argument("path", metavar="STORE", type=FILE)
+scope_option = click.option("--scope", help="Only this scope.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document instead.")
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="For a text file that is not UTF-8: its encoding, such as windows-1252."
@@ -75,6 +78,20 @@ reviewer_option = click.option(
     callback=_reviewer,
     help="Who signs. By default, this account's name.",
 )
+
+
+def pass_store(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the argument STORE. The command gets it open, as its first argument."""
+
+    @store_argument
+    @wraps(command)
+    def run(path: Path, **arguments: Any) -> None:
+        from ebbing.service.stores import open_store  # it loads the engine
+
+        with open_store(path) as store:
+            command(store, **arguments)
+
+    return run
 
 
 def quoted(argument: object) -> str:

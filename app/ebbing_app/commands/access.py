@@ -11,25 +11,23 @@ from ebbing.model.display import counted, listed, one_line, visible
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.ids import parse_id
 from ebbing.model.organisation import DETAILS
-from ebbing.service.access_reports import (
-    AccessDraft,
-    DraftItem,
-    draft_report,
-    get_organisation,
-    item_lines,
-    save_report,
-)
+from ebbing.service import access_reports
+from ebbing.service.access_reports import AccessDraft, DraftItem
 from ebbing.service.erasure import Selector
-from ebbing.service.stores import open_store
+from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import selector_options, terminal
 from ebbing_app.qt_start import prepare_output, write_pdf
-from ebbing_app.terminal import FILE, say
+from ebbing_app.terminal import say
 
 _ENDINGS = (".pdf", ".html", ".json", ".csv")
+_DETAIL_OPTIONS = (
+    click.option(f"--{detail.replace('_', '-')}", metavar="TEXT", help=f"{title}. {hint}.")
+    for detail, (title, hint) in DETAILS.items()
+)
 
 
 @click.command()
-@click.argument("path", metavar="STORE", type=FILE)
+@terminal.store_argument
 @click.option("--subject", metavar="X", required=True, help="The person.")
 @selector_options.alias_option
 @click.option("--scope", metavar="X", help="Only look in this scope.")
@@ -55,7 +53,7 @@ def access(
     prepare_reports(report)
     selector = Selector.of(**target)
     with open_store(path) as store:
-        draft = draft_report(store, selector, mask=mask).with_choices(selector.choices)
+        draft = access_reports.draft_report(store, selector, mask=mask).with_choices(selector.choices)
     draft.require_previewed(previewed)
     if as_json:
         terminal.print_json(draft_json(draft) if in_full else draft.report())
@@ -69,23 +67,16 @@ def access(
         say(f"To save exactly this, repeat the command with --report FILE --previewed {draft.code}")
 
 
-def _detail_options(command: selector_options.Command) -> selector_options.Command:
-    for detail, (title, hint) in reversed(DETAILS.items()):
-        command = click.option(f"--{detail.replace('_', '-')}", metavar="TEXT", help=f"{title}. {hint}.")(command)
-    return command
-
-
 @click.command()
-@click.argument("path", metavar="STORE", type=FILE)
-@_detail_options
+@terminal.pass_store
+@selector_options.together(*_DETAIL_OPTIONS)
 @terminal.reviewer_option
 @terminal.json_option
-def organisation(path: Path, reviewer: str, as_json: bool, **details: str | None) -> None:
+def organisation(store: OpenStore, reviewer: str, as_json: bool, **details: str | None) -> None:
     """Show or sign the details that go into every access report and reply letter. An empty TEXT clears one."""
-    with open_store(path) as store:
-        if any(text is not None for text in details.values()):
-            store.reviewer(reviewer).set_organisation(**details)
-        ours = get_organisation(store)
+    if any(text is not None for text in details.values()):
+        store.reviewer(reviewer).set_organisation(**details)
+    ours = access_reports.get_organisation(store)
     if as_json:
         terminal.print_json(asdict(ours))
         return
@@ -103,7 +94,7 @@ def draft_lines(draft: AccessDraft, *, in_full: bool = True) -> Iterator[str]:
     def lines(item: DraftItem) -> Iterator[str]:
         about = (item.id, item.kind, f"in {item.store}" if several and item.store else "", item.why * in_full)
         yield "  " + one_line("  ".join(filter(None, about)), 1_000)
-        text = item_lines(draft, parse_id(item.id)) if item.included else item.text.splitlines()
+        text = access_reports.item_lines(draft, parse_id(item.id)) if item.included else item.text.splitlines()
         yield from (f"      {visible(line)}" for line in text)
 
     for title, included in (("In the report:", True), ("Withheld:", False))[: 1 + in_full]:
@@ -136,7 +127,7 @@ def prepare_reports(files: tuple[Path, ...]) -> None:
 
 def save_reports(report: dict[str, Any], files: tuple[Path, ...], as_json: bool) -> None:
     for file in files:
-        save_report(report, file, write_pdf)
+        access_reports.save_report(report, file, write_pdf)
         if file.suffix.lower() == ".pdf":
             from ebbing_ui.privacy.documents import font_warning  # it needs Qt
 

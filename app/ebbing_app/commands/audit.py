@@ -23,7 +23,6 @@ from ebbing_app.terminal import DAY, FILE, print_table, say
 
 _LISTED = 100
 _MISSING = ("", "", "", "", "", "missing")
-_store = click.argument("path", metavar="STORE", type=FILE)
 _first = click.option("--from", "first", type=DAY, help="The period's first day, in this machine's time zone.")
 _last = click.option("--to", "last", type=DAY, help="Its last day.")
 
@@ -34,7 +33,7 @@ def audit() -> None:
 
 
 @audit.command()
-@_store
+@terminal.store_argument
 @_first
 @_last
 @click.option("--pdf", metavar="FILE", type=FILE, help="Save the report here, to be read.")
@@ -66,7 +65,7 @@ def report(
 
 
 @audit.command()
-@_store
+@terminal.store_argument
 @_first
 @_last
 @click.option("--kind", "kinds", type=click.Choice(list(EVENT_KINDS)), multiple=True, help="Only events of this kind.")

@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from ebbing import Receipt
-from ebbing.model.checks import checked_name
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError, utf8_only
 from ebbing.model.ids import format_id
@@ -68,7 +67,6 @@ def erase(
     if finish and any(target[name] not in (None, (), {}, False, True) for name in target.keys() - decided.keys()):
         raise InvalidInputError("--finish takes no subject, request, scope or id.")
     selector = None if finish else Selector.of(**target)
-    reviewer = checked_name(reviewer, "The reviewer's name")
     prepare_outputs(receipt_file, pdf)
     if not is_ebbing_store(path):
         with utf8_only():
@@ -195,19 +193,19 @@ def _row_json(other: HiddenRow) -> dict[str, str]:
 
 
 @click.command()
-@click.argument("store", type=FILE)
+@terminal.store_argument
 @click.argument("number", type=int, required=False)
 @selector_options.receipt_options
 @terminal.json_option
-def receipts(store: Path, number: int | None, receipt_file: Path | None, pdf: Path | None, as_json: bool) -> None:
+def receipts(path: Path, number: int | None, receipt_file: Path | None, pdf: Path | None, as_json: bool) -> None:
     """List STORE's receipts, or show and save the newest one of erasure NUMBER."""
     if number is None and (receipt_file or pdf):
         raise InvalidInputError("Give the NUMBER of the erasure whose receipt you want to save.")
     prepare_outputs(receipt_file, pdf)
-    with open_store(store) as opened:
-        issued = [receipt for receipt in service.list_receipts(opened) if number in (None, receipt.document["erasure"])]
+    with open_store(path) as store:
+        issued = [receipt for receipt in service.list_receipts(store) if number in (None, receipt.document["erasure"])]
     if number is not None and not issued:
-        raise InvalidInputError(f"{store} has no receipt of an erasure with the number {number}.")
+        raise InvalidInputError(f"{path} has no receipt of an erasure with the number {number}.")
     if as_json:
         terminal.print_json([receipt.document for receipt in issued] if number is None else issued[0].document)
     elif number is not None:

@@ -20,9 +20,8 @@ from ebbing_app import selector_options, terminal
 from ebbing_app.previews import PREVIEW_LINES
 from ebbing_app.qt_start import prepare_outputs
 from ebbing_app.receipts import report_receipts
-from ebbing_app.terminal import DAY, FILE, say
+from ebbing_app.terminal import DAY, say
 
-_store = click.argument("store", type=FILE)
 _note = click.option("--note", help="Kept with the decision.")
 _reference = click.option("--reference", help="The privacy request that it is for. By default, the person's open one.")
 
@@ -33,7 +32,7 @@ def hold() -> None:
 
 
 @hold.command()
-@_store
+@terminal.store_argument
 @selector_options.target_options
 @click.option("--ground", type=click.Choice([str(g) for g in Ground]), required=True, help="Under GDPR Article 17(3).")
 @click.option("--owner", required=True, help="Who answers for it.")
@@ -42,7 +41,7 @@ def hold() -> None:
 @_reference
 @terminal.reviewer_option
 def place(
-    store: Path,
+    path: Path,
     ground: str,
     owner: str,
     review_on: date,
@@ -53,67 +52,65 @@ def place(
 ) -> None:
     """Keep memories, also later ones, from erasures and sweeps. Agents go on using them."""
     selector, terms = Selector.of(**target), holds.HoldTerms(ground, owner, review_on, note)
-    with open_store(store) as opened:
-        _report(opened, holds.place_hold(opened, reviewer, selector, terms, reference))
+    with open_store(path) as store:
+        _report(store, holds.place_hold(store, reviewer, selector, terms, reference))
 
 
 @hold.command()
-@_store
+@terminal.store_argument
 @selector_options.target_options
 @_note
 @_reference
 @terminal.reviewer_option
-def restrict(store: Path, note: str | None, reference: str | None, reviewer: str, **target: Any) -> None:
+def restrict(path: Path, note: str | None, reference: str | None, reviewer: str, **target: Any) -> None:
     """Keep memories, also later ones, stored but from agents (GDPR Article 18)."""
     selector = Selector.of(**target)
-    with open_store(store) as opened:
-        _report(opened, holds.restrict(opened, reviewer, selector, note, reference))
+    with open_store(path) as store:
+        _report(store, holds.restrict(store, reviewer, selector, note, reference))
 
 
 @hold.command()
-@_store
+@terminal.store_argument
 @click.argument("number", type=int)
 @selector_options.spare_option
 @selector_options.possible_options
 @terminal.reviewer_option
-def amend(store: Path, number: int, reviewer: str, **decided: Any) -> None:
+def amend(path: Path, number: int, reviewer: str, **decided: Any) -> None:
     """Decide the possible mentions of a hold or a restriction, or leave out a memory that it covers."""
     if not any(decided.values()):
         raise InvalidInputError("Give --take, --spare, --take-possible or --spare-possible.")
-    with open_store(store) as opened:
-        opened.reviewer(reviewer).amend(number, **decided)
-        _report(opened, holds.get_order(opened, number))
+    with open_store(path) as store:
+        store.reviewer(reviewer).amend(number, **decided)
+        _report(store, holds.get_order(store, number))
 
 
 @hold.command()
-@_store
+@terminal.pass_store
 @click.argument("number", type=int)
 @terminal.json_option
-def show(store: Path, number: int, as_json: bool) -> None:
+def show(store: OpenStore, number: int, as_json: bool) -> None:
     """Show what a hold or a restriction covers, in every wording, and what it possibly should."""
-    with open_store(store) as opened:
-        order = holds.get_order(opened, number)
-        covered = holds.covered_memories(opened, order)
-        if as_json:
-            _, possible = holds.undecided_mentions(opened, number)
-            listed = [{"id": memory.id, "text": memory.text, "why": why} for memory, why in possible]
-            terminal.print_json({**_json(order), "memories": map(_covered_json, covered), "possible": listed})
-            return
-        for memory in covered:
-            say(f"{memory.id}  {one_line(memory.scope, 40)}  {memory.change}".rstrip())
-            for wording in memory.wordings:
-                written = f"{terminal.minute(to_iso(wording.at))}  {one_line(wording.author, 40)}"
-                say(f"    {written}  " + wording.text.replace("\n", "\n        "))
-        _report(opened, order)
+    order = holds.get_order(store, number)
+    covered = holds.covered_memories(store, order)
+    if as_json:
+        _, possible = holds.undecided_mentions(store, number)
+        listed = [{"id": memory.id, "text": memory.text, "why": why} for memory, why in possible]
+        terminal.print_json({**_json(order), "memories": map(_covered_json, covered), "possible": listed})
+        return
+    for memory in covered:
+        say(f"{memory.id}  {one_line(memory.scope, 40)}  {memory.change}".rstrip())
+        for wording in memory.wordings:
+            written = f"{terminal.minute(to_iso(wording.at))}  {one_line(wording.author, 40)}"
+            say(f"    {written}  " + wording.text.replace("\n", "\n        "))
+    _report(store, order)
 
 
 @hold.command("list")
-@_store
+@terminal.pass_store
 @terminal.json_option
-def list_orders(store: Path, as_json: bool) -> None:
+def list_orders(store: OpenStore, as_json: bool) -> None:
     """List the holds and restrictions in force."""
-    with open_store(store) as opened:
-        orders, left, today = holds.list_orders(opened), holds.undecided_counts(opened), day_of(opened.now())
+    orders, left, today = holds.list_orders(store), holds.undecided_counts(store), day_of(store.now())
     if as_json:
         terminal.print_json_array({**_json(order), "undecided": left.get(order.number, 0)} for order in orders)
         return
@@ -124,28 +121,27 @@ def list_orders(store: Path, as_json: bool) -> None:
 
 
 @hold.command()
-@_store
+@terminal.store_argument
 @click.argument("number", type=int)
 @selector_options.receipt_options
 @terminal.reviewer_option
-def release(store: Path, number: int, receipt_file: Path | None, pdf: Path | None, reviewer: str) -> None:
+def release(path: Path, number: int, receipt_file: Path | None, pdf: Path | None, reviewer: str) -> None:
     """End a hold or a restriction. Erasures that were waiting for the hold are finished, for good."""
     prepare_outputs(receipt_file, pdf)
-    with open_store(store) as opened, terminal.progress_bar() as progress:
-        order, receipts = holds.release(opened, reviewer, number, progress)
+    with open_store(path) as store, terminal.progress_bar() as progress:
+        order, receipts = holds.release(store, reviewer, number, progress)
     say(f"{'Hold' if order.is_hold else 'Restriction'} {number} has ended.")
-    report_receipts(receipts, receipt_file, pdf, f"ebbing erase {terminal.quoted(store)} --finish", as_json=False)
+    report_receipts(receipts, receipt_file, pdf, f"ebbing erase {terminal.quoted(path)} --finish", as_json=False)
 
 
 @click.command()
-@_store
+@terminal.pass_store
 @click.option("--dismiss", metavar="ID", multiple=True, help="This memory is about someone else, or may be kept.")
 @terminal.reviewer_option
 @terminal.json_option
-def erased(store: Path, dismiss: tuple[str, ...], reviewer: str, as_json: bool) -> None:
+def erased(store: OpenStore, dismiss: tuple[str, ...], reviewer: str, as_json: bool) -> None:
     """List what has been written about erased people since. Exits with 1 if there is any."""
-    with open_store(store) as opened:
-        found = holds.review_reappearances(opened, reviewer, dismiss)
+    found = holds.review_reappearances(store, reviewer, dismiss)
     rows = [(each, memory) for each, memories in found.items() for memory in memories]
     if as_json:
         terminal.print_json_array(
@@ -161,13 +157,13 @@ def erased(store: Path, dismiss: tuple[str, ...], reviewer: str, as_json: bool) 
     sys.exit(1 if rows else 0)
 
 
-def _report(opened: OpenStore, order: HoldOrder) -> None:
-    count, possible = holds.undecided_mentions(opened, order.number, PREVIEW_LINES)
+def _report(store: OpenStore, order: HoldOrder) -> None:
+    count, possible = holds.undecided_mentions(store, order.number, PREVIEW_LINES)
     for memory, why in possible:
         say(f"{memory.id}  possible: {one_line(why)}  {one_line(memory.text)}")
-    say(_line(order, day_of(opened.now())))
+    say(_line(order, day_of(store.now())))
     if count:
-        command = f"ebbing hold amend {terminal.quoted(opened.path)} {order.number}"
+        command = f"ebbing hold amend {terminal.quoted(store.path)} {order.number}"
         say(
             f"It leaves out {counted(count, 'possible mention')} until you decide. Run `{command}` with "
             "--take ID, --spare ID, --take-possible or --spare-possible."

@@ -20,7 +20,7 @@ _HEADINGS = ("ID", "SCOPE", "KIND", "LAYER", "STATUS", "STRENGTH", "ORIGIN", "TE
 
 @click.command("list")
 @click.argument("path", type=LOCATION)
-@click.option("--scope", help="Only this scope.")
+@terminal.scope_option
 @terminal.at_option
 @terminal.json_option
 @table_options
@@ -51,7 +51,7 @@ def _row(memory: Memory) -> tuple[str, ...]:
 
 @click.command()
 @click.argument("path", type=LOCATION)
-@click.option("--scope", help="Only this scope.")
+@terminal.scope_option
 @terminal.json_option
 @table_options
 def health(path: Location, scope: str | None, as_json: bool, choices: TableChoices | None) -> None:

@@ -1,28 +1,17 @@
 """Commands that list the people in a store, and merge or split them."""
 
-from pathlib import Path
-
 import click
 
 from ebbing.model.display import counted, one_line
+from ebbing.service import people as service
 from ebbing.service.locations import Location, TableChoices
-from ebbing.service.people import (
-    SENSITIVITY_NOTE,
-    IdentityChange,
-    KnownPerson,
-    PeopleDirectory,
-    filter_people,
-    merge_names,
-    split_names,
-    undo_identity_change,
-)
-from ebbing.service.stores import open_store
+from ebbing.service.people import IdentityChange, KnownPerson
+from ebbing.service.stores import OpenStore
 from ebbing_app import terminal
 from ebbing_app.path_options import LOCATION, open_path, table_options
-from ebbing_app.terminal import FILE, print_table, say
+from ebbing_app.terminal import print_table, say
 
 _HEADINGS = ("PERSON", "MEMORIES", "KNOWN FROM", "SENSITIVE", "NOTES")
-_store = click.argument("path", metavar="STORE", type=FILE)
 
 
 class _DefaultListGroup(click.Group):
@@ -44,46 +33,45 @@ def people() -> None:
 def list_people(path: Location, name: str, as_json: bool, choices: TableChoices | None) -> None:
     """List them, with their names and what is held. PATH may be another product's store, which is only read."""
     with open_path(path, choices) as store, terminal.progress_bar() as progress:
-        found = filter_people(PeopleDirectory().people(store, progress), name)
+        found = service.filter_people(service.PeopleDirectory().people(store, progress), name)
     if as_json:
         terminal.print_json_array(map(_as_json, found))
         return
     say(f"{counted(print_table(_HEADINGS, map(_row, found)), 'person', 'people')}.")
     if any(person.has_special_category for person in found):
-        say(SENSITIVITY_NOTE, error=True)
+        say(service.SENSITIVITY_NOTE, error=True)
 
 
 @people.command()
-@_store
+@terminal.pass_store
 @click.argument("names", nargs=-1, required=True)
 @terminal.reviewer_option
-def merge(path: Path, names: tuple[str, ...], reviewer: str) -> None:
+def merge(store: OpenStore, names: tuple[str, ...], reviewer: str) -> None:
     """Say that these names, addresses, numbers or ids are one person's. An action on one then covers them all."""
-    with open_store(path) as store:
-        say(_line(merge_names(store, reviewer, names)))
+    say(_line(service.merge_names(store, reviewer, names)))
 
 
 @people.command()
-@_store
+@terminal.pass_store
 @click.argument("person")
 @click.argument("names", nargs=-1, required=True)
 @click.option("--namesake", is_flag=True, help="They belong to someone else who has the same name.")
 @click.option("--memory", "ids", metavar="ID", multiple=True, help="This memory is the namesake's too.")
 @terminal.reviewer_option
-def split(path: Path, person: str, names: tuple[str, ...], namesake: bool, ids: tuple[str, ...], reviewer: str) -> None:
+def split(
+    store: OpenStore, person: str, names: tuple[str, ...], namesake: bool, ids: tuple[str, ...], reviewer: str
+) -> None:
     """Say that NAMES are not those of PERSON."""
-    with open_store(path) as store:
-        say(_line(split_names(store, reviewer, person, names, namesake=namesake, memory_ids=ids)))
+    say(_line(service.split_names(store, reviewer, person, names, namesake=namesake, memory_ids=ids)))
 
 
 @people.command()
-@_store
+@terminal.pass_store
 @click.argument("number", type=int)
 @terminal.reviewer_option
-def undo(path: Path, number: int, reviewer: str) -> None:
+def undo(store: OpenStore, number: int, reviewer: str) -> None:
     """Take back a merge or a split."""
-    with open_store(path) as store:
-        say(f"{undo_identity_change(store, reviewer, number).title} is taken back.")
+    say(f"{service.undo_identity_change(store, reviewer, number).title} is taken back.")
 
 
 def _line(change: IdentityChange) -> str:

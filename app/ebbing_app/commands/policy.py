@@ -8,19 +8,8 @@ import click
 from ebbing.model.display import counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import moment_iso
-from ebbing.service.policy import (
-    create_store,
-    parse_policy,
-    policy_history,
-    policy_text,
-    preset_or_file,
-    problems_in,
-    read_policy,
-    sign_policy,
-    sound_policy,
-    update_sources,
-)
-from ebbing.service.stores import open_store
+from ebbing.service import policy as service
+from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import sweep_prompt, terminal
 from ebbing_app.terminal import FILE, print_table, say
 
@@ -38,14 +27,14 @@ def policy() -> None:
 @terminal.json_option
 def check(source: Path, as_json: bool) -> None:
     """Name every problem in a policy, and exit with 1 if there is one."""
-    text = read_policy(source)
-    problems = problems_in(text)
+    text = service.read_policy(source)
+    problems = service.problems_in(text)
     if as_json:
         terminal.print_json({"ok": not problems, "problems": problems})
     elif problems:
         say("\n".join([*map(one_line, problems), f"{counted(len(problems), 'problem')}."]))
     else:
-        checked = parse_policy(text)
+        checked = service.parse_policy(text)
         say(f"The policy {checked.name} is sound. Its kinds: {', '.join(checked.kinds)}.")
     sys.exit(1 if problems else 0)
 
@@ -54,11 +43,11 @@ def check(source: Path, as_json: bool) -> None:
 @click.argument("source", metavar="POLICY", type=FILE)
 def show(source: Path) -> None:
     """Print a policy's text, to read or to edit."""
-    say("\n".join(line.expandtabs(4) for line in read_policy(source).splitlines()))
+    say("\n".join(line.expandtabs(4) for line in service.read_policy(source).splitlines()))
 
 
 @policy.command("set")
-@click.argument("path", metavar="STORE", type=FILE)
+@terminal.store_argument
 @click.argument("source", metavar="POLICY", type=FILE)
 @click.option("--dry-run", is_flag=True, help="List all that it would forget, and change nothing.")
 @sweep_prompt.spare_option
@@ -69,11 +58,11 @@ def set_policy(path: Path, source: Path, dry_run: bool, spare: tuple[str, ...], 
 
     It first lists what the policy would forget and, on a terminal, asks.
     """
-    chosen, existed = preset_or_file(source), path.exists()
-    text = policy_text(chosen)
-    trial = sound_policy(text)
+    chosen, existed = service.preset_or_file(source), path.exists()
+    text = service.policy_text(chosen)
+    trial = service.sound_policy(text)
     sweep_prompt.refuse_in_dry_run(spare, dry_run=dry_run)
-    with open_store(path) if existed or dry_run else create_store(path, reviewer, chosen) as store:
+    with open_store(path) if existed or dry_run else service.create_store(path, reviewer, chosen) as store:
         if dry_run:
             sweep_prompt.show_policy_preview(store, trial, in_full=True)
             return
@@ -81,17 +70,16 @@ def set_policy(path: Path, source: Path, dry_run: bool, spare: tuple[str, ...], 
         sweep_prompt.spare(store, reviewer, spare)
         if existed:
             sweep_prompt.confirm_signing(store, reviewer, trial, ask=not yes)
-        version = sign_policy(store, reviewer, text) if existed else 1
+        version = service.sign_policy(store, reviewer, text) if existed else 1
     say(f"Signed version {version} of the policy in {path}.")
 
 
 @policy.command()
-@click.argument("path", metavar="STORE", type=FILE)
+@terminal.pass_store
 @terminal.json_option
-def history(path: Path, as_json: bool) -> None:
+def history(store: OpenStore, as_json: bool) -> None:
     """List who signed each version of STORE's policy."""
-    with open_store(path) as store:
-        versions, _ = policy_history(store)
+    versions, _ = service.policy_history(store)
     rows = [(entry.version, moment_iso(entry.signed_at), entry.signed_by) for entry in versions]
     if as_json:
         terminal.print_json_array(dict(zip(("version", "at", "by"), row, strict=True)) for row in rows)
@@ -102,7 +90,7 @@ def history(path: Path, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("path", metavar="STORE", type=FILE)
+@terminal.store_argument
 @click.argument("source", metavar="[PATH]", type=FILE, required=False)
 @click.option("--scope", required=True, help="The scope whose memories are pinned to them.")
 @click.option("--set", "one", nargs=2, metavar="NAME VERSION", help="One source, instead of a PATH.")
@@ -112,7 +100,7 @@ def sources(path: Path, source: Path | None, scope: str, one: tuple[str, str] | 
     if (given := one or source) is None or (one and source):
         raise InvalidInputError("Give either a PATH or --set NAME VERSION.")
     with open_store(path) as store:
-        say("\n".join(update_sources(store, scope, given, encoding)))
+        say("\n".join(service.update_sources(store, scope, given, encoding)))
 
 
 COMMANDS = (policy, sources)

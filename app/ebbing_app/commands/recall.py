@@ -8,43 +8,30 @@ import click
 from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.memory import memory_json
 from ebbing.model.moments import Moment, to_datetime
-from ebbing.service.embedding import MODEL_DOWNLOAD, embed_memories, installed_model_folder, is_model_installed
-from ebbing.service.recall import (
-    DEFAULT_HITS,
-    MAX_HITS,
-    GivenHit,
-    Ranking,
-    Recall,
-    RecallKind,
-    context_block,
-    explain_recall,
-    recall_history,
-    recall_json,
-    recalls_with_hits,
-    sum_in_words,
-    why_missed,
-)
-from ebbing.service.stores import open_store
+from ebbing.service import recall as service
+from ebbing.service.recall import DEFAULT_HITS, MAX_HITS, GivenHit, Ranking, Recall, RecallKind
+from ebbing.service.stores import OpenStore
 from ebbing_app import terminal
 from ebbing_app.notices import note_if_empty
 from ebbing_app.terminal import FILE, say
 
 
 @click.command()
-@click.argument("path", metavar="STORE", type=FILE)
+@terminal.pass_store
 @click.argument("query")
 @click.option("--scope", required=True, help="The scope of the agent that would ask.")
 @click.option("--limit", type=click.IntRange(1, MAX_HITS), default=DEFAULT_HITS, help="How many hits it asks for.")
 @click.option("--context", "as_context", is_flag=True, help="Print the block it would get for QUERY as a task.")
 @terminal.at_option
 @terminal.json_option
-def recall(path: Path, query: str, scope: str, limit: int, as_context: bool, at: Moment | None, as_json: bool) -> None:
+def recall(
+    store: OpenStore, query: str, scope: str, limit: int, as_context: bool, at: Moment | None, as_json: bool
+) -> None:
     """Show what an agent would get for QUERY, and why."""
-    with open_store(path) as store:
-        note_if_empty(store, scope)
-        with terminal.progress_bar() as progress:
-            (ranking,) = explain_recall(store, [scope], query, limit, at, progress)
-            block = context_block(store, scope, query, at) if as_context else ""
+    note_if_empty(store, scope)
+    with terminal.progress_bar() as progress:
+        (ranking,) = service.explain_recall(store, [scope], query, limit, at, progress)
+        block = service.context_block(store, scope, query, at) if as_context else ""
     if ranking.notice:
         say(f"Ranked by keywords alone. {ranking.notice}", error=True)
     if as_json:
@@ -56,7 +43,7 @@ def recall(path: Path, query: str, scope: str, limit: int, as_context: bool, at:
 
 
 @click.command()
-@click.argument("path", metavar="STORE", type=FILE)
+@terminal.pass_store
 @click.option("--scope", help="Only this scope's.")
 @click.option("--containing", metavar="WORDS", default="", help="Only with these in the query, agent or run.")
 @click.option("--id", "memory", metavar="ID", help="Only those that gave this memory.")
@@ -65,7 +52,7 @@ def recall(path: Path, query: str, scope: str, limit: int, as_context: bool, at:
 @terminal.at_option
 @terminal.json_option
 def recalls(
-    path: Path,
+    store: OpenStore,
     scope: str | None,
     containing: str,
     memory: str | None,
@@ -75,13 +62,12 @@ def recalls(
     as_json: bool,
 ) -> None:
     """Show what agents asked for and were given, newest first."""
-    with open_store(path) as store:
-        note_if_empty(store, scope)
-        found = recall_history(store, scope, until=at, containing=containing, memory=memory)
-        numbers = (found.numbers[found.empty] if empty else found.numbers)[:limit].tolist()
-        shown = recalls_with_hits(store, numbers)
+    note_if_empty(store, scope)
+    found = service.recall_history(store, scope, until=at, containing=containing, memory=memory)
+    numbers = (found.numbers[found.empty] if empty else found.numbers)[:limit].tolist()
+    shown = service.recalls_with_hits(store, numbers)
     if as_json:
-        terminal.print_json_array(recall_json(*pair) for pair in shown)
+        terminal.print_json_array(service.recall_json(*pair) for pair in shown)
         return
     say(f"{counted(len(found.numbers), 'recall')} in the log, of which {found.empty.sum():,} found nothing.")
     for entry, hits in shown:
@@ -89,26 +75,25 @@ def recalls(
 
 
 @click.command()
-@click.argument("path", metavar="STORE", type=FILE)
+@terminal.pass_store
 @click.option("--model-folder", type=FILE, metavar="FOLDER", help="Take the model from here instead of downloading it.")
 @click.option("--replace", is_flag=True, help="Discard vectors that another model made.")
 @click.option("--status", is_flag=True, help="Only say how far embedding has got.")
 @terminal.json_option
-def embed(path: Path, model_folder: Path | None, replace: bool, status: bool, as_json: bool) -> None:
+def embed(store: OpenStore, model_folder: Path | None, replace: bool, status: bool, as_json: bool) -> None:
     """Embed the memories, so that recall also goes by meaning.
 
     The first time, this downloads all-MiniLM-L6-v2 (24 MB) from huggingface.co. It runs on this machine, so no memory
     leaves it. If it is interrupted, run it again.
     """
-    with open_store(path) as store:
-        added = 0
-        if not status:
-            downloads = not (model_folder or is_model_installed())
-            with terminal.progress_bar() as progress:
-                added = embed_memories(store, progress, model_folder, replace=replace, wait=True)
-            if downloads:
-                say(f"Downloaded {MODEL_DOWNLOAD} to {installed_model_folder()}.", error=True)
-        state = store.embedding_status()
+    added = 0
+    if not status:
+        downloads = not (model_folder or service.is_model_installed())
+        with terminal.progress_bar() as progress:
+            added = store.embed(download=True, model_folder=model_folder, replace=replace, progress=progress)
+        if downloads:
+            say(f"Downloaded {service.MODEL_DOWNLOAD} to {service.installed_model_folder()}.", error=True)
+    state = store.embedding_status()
     if as_json:
         terminal.print_json({**asdict(state), "added": added})
         return
@@ -135,7 +120,8 @@ def _print_ranking(scope: str, ranking: Ranking) -> None:
     say(f"An agent in {one_line(scope)} would get {memories_counted(len(ranking.hits))}.")
     for index, hit in enumerate(ranking.hits, 1):
         say(f"\n{index}. {one_line(hit.text)}")
-        say(f"   score {hit.score:.2f} = {sum_in_words(hit.parts)}; {hit.memory.origin} {hit.memory.kind} {hit.id}")
+        score = f"score {hit.score:.2f} = {service.sum_in_words(hit.parts)}"
+        say(f"   {score}; {hit.memory.origin} {hit.memory.kind} {hit.id}")
     for title, entries in (
         ("Withheld, among the best matches:", ranking.withheld),
         ("Next in line:", ranking.passed_over[:DEFAULT_HITS]),
@@ -152,10 +138,10 @@ def _print_recall(entry: Recall, hits: list[GivenHit]) -> None:
     query = one_line(entry.query) or "(not kept)"
     say(f"\n{to_datetime(entry.at):%Y-%m-%d %H:%M} UTC  {one_line(who)}  {asked}: {query}")
     for index, hit in enumerate(hits, 1):
-        score = f"score {hit.parts.score:.2f} = {sum_in_words(hit.parts)}; " if hit.parts else ""
+        score = f"score {hit.parts.score:.2f} = {service.sum_in_words(hit.parts)}; " if hit.parts else ""
         say(f"  {index}. {one_line(hit.text)}\n     {score}{hit.id}{'; revised since' if hit.revised else ''}")
     if not hits:
-        say(f"  Nothing was found. {why_missed(entry)}".rstrip())
+        say(f"  Nothing was found. {service.why_missed(entry)}".rstrip())
 
 
 COMMANDS = (recall, recalls, embed)

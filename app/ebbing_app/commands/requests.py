@@ -17,18 +17,17 @@ from ebbing.model.ids import format_id
 from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
 from ebbing.model.requests import IdentityMethod, Request, RequestKind, Resolution
-from ebbing.service import access_reports, requests, responses
+from ebbing.service import access_reports, letters, requests, responses
 from ebbing.service.erasure import Choices, Selector, preview_erasure
 from ebbing.service.stores import OpenStore, open_store
 from ebbing_app import selector_options, terminal
 from ebbing_app.commands import access
 from ebbing_app.path_options import LOCATION
-from ebbing_app.previews import PREVIEW_LINES, preview_json, preview_lines
+from ebbing_app.previews import PREVIEW_LINES, more_line, preview_json, preview_lines
 from ebbing_app.qt_start import prepare_output, prepare_outputs, write_pdf
 from ebbing_app.receipts import report_receipts
 from ebbing_app.terminal import DAY, FILE, print_table, say
 
-_store = click.argument("path", metavar="STORE", type=FILE)
 _reference = click.argument("reference")
 _FATES = {"memories": "theirs", "possible": "undecided", "spared": "left out"}
 _KIND = click.Choice([str(kind) for kind in RequestKind])
@@ -56,7 +55,7 @@ def request() -> None:
 
 
 @request.command()
-@_store
+@terminal.pass_store
 @click.argument("kind", type=_KIND)
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 @click.option("--reference", help="Made up if you give none. It must not hold the name.")
@@ -65,68 +64,63 @@ def request() -> None:
 @_assignee
 @_locations
 @terminal.reviewer_option
-def add(path: Path, reviewer: str, **details: Any) -> None:
+def add(store: OpenStore, reviewer: str, **details: Any) -> None:
     """Enter a request, with each NAME, address, phone number and id that the person goes by."""
-    with open_store(path) as store:
-        entered = requests.add_request(store, reviewer, **details)
-        _show(store, [entered]) if entered else say(requests.ALREADY_ENTERED)
+    entered = requests.add_request(store, reviewer, **details)
+    _show(store, [entered]) if entered else say(requests.ALREADY_ENTERED)
 
 
 @request.command("import")
-@_store
+@terminal.pass_store
 @click.argument("file", type=FILE)
 @click.option("--day-first/--month-first", default=None, help="How to read dates such as 03/04/2026.")
 @terminal.encoding_option
 @terminal.reviewer_option
-def import_requests(path: Path, file: Path, day_first: bool | None, encoding: str | None, reviewer: str) -> None:
+def import_requests(store: OpenStore, file: Path, day_first: bool | None, encoding: str | None, reviewer: str) -> None:
     """Enter the requests of a CSV file, all or none. Repeating it adds only what is new."""
-    with open_store(path) as store:
-        imported = requests.import_requests(store, reviewer, file, day_first, encoding)
-        _show(store, imported.entered)
+    imported = requests.import_requests(store, reviewer, file, day_first, encoding)
+    _show(store, imported.entered)
     say(imported.summary)
     if imported.unused_notice:
         say(imported.unused_notice)
 
 
 @request.command("list")
-@_store
+@terminal.pass_store
 @click.option("--overdue", is_flag=True, help="Only those past their deadline.")
 @click.option("--find", metavar="TEXT", help="By reference, name or assignee. An erased name must be given whole.")
 @terminal.json_option
-def list_requests(path: Path, overdue: bool, find: str | None, as_json: bool) -> None:
+def list_requests(store: OpenStore, overdue: bool, find: str | None, as_json: bool) -> None:
     """List requests, the most pressing first."""
-    with open_store(path) as store:
-        today, text = day_of(store.now()), checked_name(find, "--find") if find else ""
-        found = requests.list_requests(store, text, overdue_only=overdue)
-        if as_json:
-            terminal.print_json_array(requests.request_json(entry, today) for entry in found)
-            return
-        since = {entry.number: requests.count_written_since(store, entry) for entry in found if find}
-        _show(store, found)
+    today, text = day_of(store.now()), checked_name(find, "--find") if find else ""
+    found = requests.list_requests(store, text, overdue_only=overdue)
+    if as_json:
+        terminal.print_json_array(requests.request_json(entry, today) for entry in found)
+        return
+    _show(store, found)
     for entry in found if find else ():
         reference = one_line(entry.reference, 40)
         if entry.next_step:
             say(f"{reference}: {entry.next_step}")
         for line in entry.notify:
             say(f"To notify for {reference}: {one_line(line, 2_000)}")
-        if newer := since[entry.number]:
+        if newer := requests.count_written_since(store, entry):
             say(f"{memories_counted(newer)} written about them since {reference} was answered.")
     say(f"{counted(len(found), 'request')}, {sum(entry.is_overdue(today) for entry in found):,} overdue.")
 
 
 @request.command()
-@_store
+@terminal.pass_store
 @_reference
 @click.option("--reason", required=True, help="The person must be told this within the first month.")
 @terminal.reviewer_option
-def extend(path: Path, reference: str, reason: str, reviewer: str) -> None:
+def extend(store: OpenStore, reference: str, reason: str, reviewer: str) -> None:
     """Extend a request's deadline by two months."""
-    with open_store(path) as store:
-        _show(store, [requests.extend_request(store, reviewer, reference, reason)])
+    _show(store, [requests.extend_request(store, reviewer, reference, reason)])
 
 
 @request.command()
-@_store
+@terminal.store_argument
 @_reference
 @click.option("--kind", type=_KIND, help="What it asks for.")
 @click.option("--name", "names", metavar="NAME", multiple=True, help="All the names, in place of those it has.")
@@ -147,7 +141,7 @@ def edit(path: Path, reference: str, reviewer: str, **options: Any) -> None:
 
 
 @request.command()
-@_store
+@terminal.store_argument
 @_reference
 @click.option("--method", type=click.Choice([str(method) for method in IdentityMethod]), help="How it was checked.")
 @click.option("--by", metavar="NAME", help="Who checked. By default, the signer.")
@@ -168,33 +162,33 @@ def identity(
 
 
 @request.command()
-@_store
+@terminal.pass_store
 @_reference
 @click.option("--outcome", help="What was done, or why not. Optional once Ebbing has done its part.")
 @click.option("--declined", is_flag=True, help="It was refused. The outcome gives the requester your reasons.")
 @click.option("--withdrawn", is_flag=True, help="The requester took it back.")
 @terminal.reviewer_option
-def close(path: Path, reference: str, outcome: str | None, declined: bool, withdrawn: bool, reviewer: str) -> None:
+def close(
+    store: OpenStore, reference: str, outcome: str | None, declined: bool, withdrawn: bool, reviewer: str
+) -> None:
     """Close a request: once its report has been sent, or without Ebbing acting on it."""
     resolution = Resolution.WITHDRAWN if withdrawn else Resolution.REFUSED if declined else None
-    with open_store(path) as store:
-        _show(store, [requests.close_request(store, reviewer, reference, outcome, resolution=resolution)])
+    _show(store, [requests.close_request(store, reviewer, reference, outcome, resolution=resolution)])
 
 
 @request.command()
-@_store
+@terminal.pass_store
 @_reference
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @click.option("--reason", required=True, help="Why it is reopened.")
 @terminal.reviewer_option
-def reopen(path: Path, reference: str, names: tuple[str, ...], reason: str, reviewer: str) -> None:
+def reopen(store: OpenStore, reference: str, names: tuple[str, ...], reason: str, reviewer: str) -> None:
     """Reopen a request, with its old deadline. If its names were erased, give each NAME again."""
-    with open_store(path) as store:
-        _show(store, [requests.reopen_request(store, reviewer, reference, reason, names)])
+    _show(store, [requests.reopen_request(store, reviewer, reference, reason, names)])
 
 
 @request.command()
-@_store
+@terminal.store_argument
 @_reference
 @click.option("--to", metavar="NAME", help="The name to greet them by. It is not kept.")
 @click.option("--output", metavar="FILE", type=FILE, help="Save it as .txt or .pdf instead of printing it.")
@@ -204,27 +198,26 @@ def letter(path: Path, reference: str, to: str | None, output: Path | None) -> N
         raise InvalidInputError(f"{output} must end in .txt or .pdf.")
     prepare_output(output)
     with open_store(path) as store:
-        written = access_reports.reply_letter(store, reference, to)
+        written = letters.reply_letter(store, reference, to)
     if output:
-        access_reports.save_letter(written, output, write_pdf)
+        letters.save_letter(written, output, write_pdf)
     say(f"The letter is in {output}." if output else written.text.rstrip())
     if written.gaps:
         say(f"Fill in {listed(written.gaps)}, or set them once with `ebbing organisation`.", error=True)
 
 
 @request.command()
-@_store
+@terminal.pass_store
 @click.argument("file", type=FILE)
-def export(path: Path, file: Path) -> None:
+def export(store: OpenStore, file: Path) -> None:
     """Save the whole register as FILE, which ends in .csv or .json."""
-    with open_store(path) as store:
-        today, entries = day_of(store.now()), requests.list_requests(store)
-    requests.export_register(entries, today, file)
+    entries = requests.list_requests(store)
+    requests.export_register(entries, day_of(store.now()), file)
     say(f"Exported {counted(len(entries), 'request')} to {file}.")
 
 
 @request.command()
-@_store
+@terminal.store_argument
 @_reference
 @selector_options.alias_option
 @selector_options.spare_option
@@ -387,8 +380,8 @@ def _preview(store: OpenStore, asked: Request, how: _AnswerOptions) -> None:
         parts = _product_json(found, selector.choices).items()
         rows = [(row["id"] or "-", _FATES[part], row["why"], row["text"]) for part, some in parts for row in some]
         print_table(("ID", "FATE", "WHY", "TEXT"), (tuple(map(one_line, row)) for row in rows[:PREVIEW_LINES]))
-        if len(rows) > PREVIEW_LINES:
-            say(f"... and {len(rows) - PREVIEW_LINES:,} more; --json lists them all.")
+        for line in more_line(len(rows)):
+            say(line)
     say(f"Nothing was changed. Add --yes to answer this {asked.kind} request.")
 
 

@@ -16,18 +16,8 @@ from ebbing.model.display import counted, memories_counted, one_line
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Moment, moment_iso, to_datetime
 from ebbing.model.progress import Progress
+from ebbing.service import policy
 from ebbing.service.memories import ViewFilter, get_memories, open_inspector
-from ebbing.service.policy import (
-    ModelName,
-    Settings,
-    Strategy,
-    parse_policy,
-    policy_in_force,
-    policy_text,
-    preset_or_file,
-    sign_policy,
-    with_settings,
-)
 from ebbing.service.retention import SWEEP_STOPPED, dry_run_numbers, dry_run_rows, has_unfinished_sweep, run_sweep
 from ebbing.service.simulation import DEFAULT_HORIZON, Comparison, Projection, Simulator, expiry_note
 from ebbing.service.stores import OpenStore, open_store
@@ -47,8 +37,8 @@ _TITLES = {
 
 
 @click.command()
-@click.argument("path", metavar="STORE", type=FILE)
-@click.option("--scope", help="Only this scope.")
+@terminal.store_argument
+@terminal.scope_option
 @click.option("--dry-run", is_flag=True, help="List what would go, and change nothing.")
 @click.option("--confirm-date", type=terminal.DAY, help="Today's date, to confirm the clock after a year without use.")
 @sweep_prompt.spare_option
@@ -120,24 +110,24 @@ def _list(store: OpenStore, plan: Sweep, most: int | None) -> None:
 
 
 @click.command("what-if")
-@click.argument("path", metavar="STORE", type=FILE)
+@terminal.pass_store
 @click.option("--scope", help="Look at this scope only. A policy governs every scope.")
 @terminal.at_option
 @click.option("--policy", "source", type=FILE, help="Start from this preset or TOML file.")
 @click.option("--kind", help="The kind to change. By default, the first that fades.")
-@click.option("--model", type=click.Choice(get_args(ModelName)), help="The kind's decay model.")
+@click.option("--model", type=click.Choice(get_args(policy.ModelName)), help="The kind's decay model.")
 @click.option("--fades/--no-fades", default=None, help="Whether the kind is withheld once it is weak.")
 @click.option("--threshold", type=float, help="The strength under which that model fades, such as 0.1.")
 @click.option("--term", type=int, metavar="DAYS", help="The ttl model's term; 0 to go by importance.")
 @click.option("--expiry", type=int, metavar="DAYS", help="When the kind expires; 0 for never.")
 @click.option("--budget", type=int, metavar="N", help="Memories in each scope; 0 for no limit.")
-@click.option("--strategy", type=click.Choice(get_args(Strategy)), help="What goes first over budget.")
+@click.option("--strategy", type=click.Choice(get_args(policy.Strategy)), help="What goes first over budget.")
 @click.option("--apply", is_flag=True, help="Sign the changed policy.")
 @sweep_prompt.yes_option
 @terminal.reviewer_option
 @terminal.json_option
 def what_if(
-    path: Path,
+    store: OpenStore,
     scope: str | None,
     at: Moment | None,
     source: Path | None,
@@ -148,28 +138,28 @@ def what_if(
     **settings: Any,
 ) -> None:
     """Show what will be forgotten by a date (90 days on, unless given), and what another policy would do."""
-    with open_store(path) as store:
-        signed, now = policy_in_force(store), store.now()
-        text = with_settings(policy_text(preset_or_file(source)) if source else signed.text, Settings(**settings))
-        if apply and text == signed.text:
-            raise InvalidInputError("There is nothing to apply: that is the policy in force.")
-        note_if_empty(store, scope)
-        view_filter, trial, at = ViewFilter(scope), parse_policy(text), now + DEFAULT_HORIZON if at is None else at
-        with terminal.progress_bar() as progress:
-            simulator = Simulator(store, open_inspector(store))
-            comparison = simulator.compare(view_filter, trial, min(now, at), at, progress)
-            missed = simulator.missed_recalls(view_filter, trial, progress)
-            report: dict[str, Any] = {
-                "at": moment_iso(at),
-                "in_force": _totals(comparison.in_force[1], missed[0]),
-                "changed": _totals(comparison.trial[1], missed[-1]) if text != signed.text else None,
-                "note": expiry_note(parse_policy(signed.text), trial) or None,
-            }
-            for name in _TITLES:
-                report[name] = list(_entries(store, comparison, name, None if as_json else _LISTED, progress))
-        if apply:
-            sweep_prompt.confirm_signing(store, store.reviewer(reviewer).name, trial, ask=not yes)
-        report["signed_version"] = sign_policy(store, reviewer, text, signed.version) if apply else None
+    signed, now = policy.policy_in_force(store), store.now()
+    base = policy.policy_text(policy.preset_or_file(source)) if source else signed.text
+    text = policy.with_settings(base, policy.Settings(**settings))
+    if apply and text == signed.text:
+        raise InvalidInputError("There is nothing to apply: that is the policy in force.")
+    note_if_empty(store, scope)
+    view_filter, trial, at = ViewFilter(scope), policy.parse_policy(text), now + DEFAULT_HORIZON if at is None else at
+    with terminal.progress_bar() as progress:
+        simulator = Simulator(store, open_inspector(store))
+        comparison = simulator.compare(view_filter, trial, min(now, at), at, progress)
+        missed = simulator.missed_recalls(view_filter, trial, progress)
+        report: dict[str, Any] = {
+            "at": moment_iso(at),
+            "in_force": _totals(comparison.in_force[1], missed[0]),
+            "changed": _totals(comparison.trial[1], missed[-1]) if text != signed.text else None,
+            "note": expiry_note(policy.parse_policy(signed.text), trial) or None,
+        }
+        for name in _TITLES:
+            report[name] = list(_entries(store, comparison, name, None if as_json else _LISTED, progress))
+    if apply:
+        sweep_prompt.confirm_signing(store, store.reviewer(reviewer).name, trial, ask=not yes)
+    report["signed_version"] = policy.sign_policy(store, reviewer, text, signed.version) if apply else None
     if as_json:
         terminal.print_json(report)
     else:

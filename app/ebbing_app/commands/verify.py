@@ -11,11 +11,11 @@ from ebbing.model.errors import InvalidInputError
 from ebbing.service.audit import verify_store
 from ebbing.service.stores import open_store
 from ebbing_app import terminal
-from ebbing_app.terminal import FILE, say
+from ebbing_app.terminal import say
 
 
 @click.command()
-@click.argument("path", metavar="STORE", type=FILE)
+@terminal.store_argument
 @click.option("--accept", is_flag=True, help="Accept a cut or rolled-back history, so that agents can go on.")
 @click.option("--yes", is_flag=True, help="With --accept: also erase permanently what the ledger says was erased.")
 @terminal.reviewer_option

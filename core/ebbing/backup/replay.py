@@ -119,9 +119,8 @@ def bring_up_to_date(
     store_decisions.require_role(engine, Action.COPY_RESTORED)
     progress("Looking for erased people", 0, 0)
     with store_decisions.verified_view(engine) as tx:
-        plan = plan_replay(engine, engine.ledger, tx, engine.path, (engine, tx), with_copies).agreed(
-            previewed, with_copies
-        )
+        plan = plan_replay(engine, engine.ledger, tx, engine.path, (engine, tx), with_copies)
+    plan = plan.agreed(previewed, with_copies)
     if accepting or _is_refused(engine):
         withdrawals = (e for e in plan.entries if e["kind"] == "order" and e["action"] == Action.WITHDRAWN)
         store_decisions.accept_history(engine, reviewer, {entry["detail"]["key_id"] for entry in withdrawals})

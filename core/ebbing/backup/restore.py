@@ -34,7 +34,7 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import DamagedError, InvalidInputError, StoreFileError, TamperedError
 from ebbing.model.moments import Clock, system_clock, to_datetime
 from ebbing.model.progress import Progress, no_progress
-from ebbing.privacy.register import with_outcomes
+from ebbing.privacy.register import with_outcome
 from ebbing.review.store_decisions import require_role, verified_view
 from ebbing.signing.anchor import Anchor, Heads
 from ebbing.signing.ledger import Ledger
@@ -198,10 +198,9 @@ def _carry_records_over(live: Engine, copy: Engine, reviewer: str) -> None:
     """Copy the live store's signed records. A restore must not lose a request's deadline, nor reopen one."""
     try:
         with live.browse() as tx:
-            requests, exports = stored_requests(tx), signed_bodies(tx, EXPORT)
+            requests, exports = [with_outcome(tx, r) for r in stored_requests(tx)], signed_bodies(tx, EXPORT)
             identities = list(signed_bodies(tx, IDENTITY).values())
             organisation = list(signed_bodies(tx, ORGANISATION).values())
-            answered = {r.number: r for r in with_outcomes(tx, requests)}
             tokens = {order.seq: token_of(order) for order in orders(tx)}
     except StoreFileError:
         return
@@ -210,7 +209,7 @@ def _carry_records_over(live: Engine, copy: Engine, reviewer: str) -> None:
         replayed = {token_of(order): order.seq for order in orders(copy_tx)}
         taken = {record.number for record in copy_tx.tables.signed_records.every()}
         # Those that can keep their numbers go first, so that no other takes one.
-        for request in sorted(answered.values(), key=lambda request: request.number in taken):
+        for request in sorted(requests, key=lambda request: request.number in taken):
             free = 0 if request.number in taken else request.number
             number = old[request.reference].number if request.reference in old else free
             # Its erasure's number belongs to the history that is being replaced.

@@ -21,7 +21,6 @@ from ebbing.engine.ledger_sync import first_made, number_of
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.history import orders
 from ebbing.erasure.receipt import Receipt, is_genuine
-from ebbing.model.display import counted
 from ebbing.model.enums import Action
 from ebbing.model.errors import KeysUnavailableError
 from ebbing.model.holds import GROUND_TEXT
@@ -400,23 +399,3 @@ def _account_key(key_id: str) -> Ed25519PublicKey | None:
         return account_public_key(key_id)
     except KeysUnavailableError:
         return None
-
-
-def findings(report: AuditReport) -> list[str]:
-    """What an auditor would want to ask about."""
-    timeliness = Counter(row.timeliness for row in report.requests)
-    forged = sum(row.signature == NOT_VALID for row in report.erasures)
-    unreviewed = sum(OVERDUE in row.status for row in report.holds)
-    counts = {
-        ("request was answered late", "requests were answered late"): timeliness[LATE],
-        ("request was open past its deadline", "requests were open past their deadlines"): timeliness[OVERDUE],
-        ("erasure is not complete", "erasures are not complete"): sum(map(is_unfinished, report.erasures)),
-        ("receipt fails its signature", "receipts fail their signatures"): forged,
-        ("legal hold was past its review date", "legal holds were past their review dates"): unreviewed,
-    }
-    unverified = [] if report.verification.ok else ["The store did not pass verification: the figures may be wrong."]
-    return [*unverified, *(f"{counted(count, *words)}." for words, count in counts.items() if count)]
-
-
-def is_unfinished(erasure: ErasureRow) -> bool:
-    return erasure.status not in ("complete", "receipt removed") and not erasure.continued_by

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from ebbing.model.display import visible
 
+RED, AMBER, GREEN = ("#a12019", "#fce9e7"), ("#7a4b00", "#fdf3df"), ("#17603a", "#e6f4ec")  # ink and background
+
 _STYLE = """
 body { font-family: 'Segoe UI', 'Helvetica Neue', 'Noto Sans', 'DejaVu Sans', sans-serif; font-size: 9pt;
        color: #1c2430; }
@@ -37,6 +39,14 @@ def page(title: str, subtitle: str, *parts: str) -> str:
 def styled(part: str) -> str:
     """A part of a page, to show by itself."""
     return f"<html><head><style>{_STYLE}</style></head><body>{part}</body></html>"
+
+
+def banner(texts: Iterable[str], colours: tuple[str, str], points: float) -> str:
+    (ink, background), body = colours, "<br>".join(map(escaped, texts))
+    return (
+        f'<table width="100%" bgcolor="{background}" style="margin: 12px 0 8px 0"><tr>'
+        f'<td style="padding: 10px; color: {ink}; font-size: {points}pt"><b>{body}</b></td></tr></table>'
+    )
 
 
 def facts(rows: Iterable[tuple[str, str]]) -> str:

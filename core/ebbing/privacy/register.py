@@ -30,7 +30,7 @@ EARLIEST_DAY = date(2000, 1, 1)
 
 def sorted_requests(tx: ReadTransaction) -> list[Request]:
     """All requests: the open ones by deadline, then the rest, newest first."""
-    requests = with_outcomes(tx, stored_requests(tx))
+    requests = (with_outcome(tx, request) for request in stored_requests(tx))
     return sorted(requests, key=lambda r: (not r.is_open, r.deadline.toordinal() if r.is_open else -r.number))
 
 
@@ -39,15 +39,26 @@ def workload(tx: ReadTransaction) -> Workload:
     return Workload(len(pending), sum(request.is_overdue(day_of(tx.now)) for request in pending))
 
 
-def with_outcomes(tx: ReadTransaction, requests: Iterable[Request]) -> list[Request]:
-    """Take each status from the erasure's receipts, so that no crash can leave the two at odds."""
-    return [_with_outcome(tx, request) for request in requests]
+def with_outcome(tx: ReadTransaction, request: Request) -> Request:
+    """Take its status from the erasure's receipts, so that no crash can leave the two at odds."""
+    own = receipts_of(tx, request.erasure) if request.erasure else []
+    if not own:
+        return request
+    statuses = {steps[-1]["status"] for steps in ([own[-1].document], *request.receipts.values())}
+    if "incomplete" in statuses:
+        return request
+    status = RequestStatus.PARTIAL if "partial" in statuses else RequestStatus.CLOSED
+    steps = [*(receipt.document for receipt in own), *(step for each in request.receipts.values() for step in each)]
+    is_unmatched = request.resolution is Resolution.NOTHING_FOUND or all(map(_closed_unmatched, steps))
+    resolution = Resolution.NOTHING_FOUND if is_unmatched else Resolution.ERASED
+    closed = request.closed or day_of(first_made(tx.chain.genuine[request.erasure]))
+    return replace(request, status=status, closed=closed, resolution=resolution, undecided=0)
 
 
 def find_request(tx: ReadTransaction, reference: str) -> Request:
     for request in stored_requests(tx):
         if fold(request.reference).strip() == fold(reference).strip():
-            return _with_outcome(tx, request)
+            return with_outcome(tx, request)
     raise InvalidInputError(f"The register has no request with the reference {reference[:60]!r}.")
 
 
@@ -192,21 +203,6 @@ def check_other_store(engine: Engine, path: Path) -> None:
     other.close()
     if other.store_id == engine.store_id:
         raise InvalidInputError(f"{path} is this store, or a copy of it. The ledger takes care of copies.")
-
-
-def _with_outcome(tx: ReadTransaction, request: Request) -> Request:
-    own = receipts_of(tx, request.erasure) if request.erasure else []
-    if not own:
-        return request
-    statuses = {steps[-1]["status"] for steps in ([own[-1].document], *request.receipts.values())}
-    if "incomplete" in statuses:
-        return request
-    status = RequestStatus.PARTIAL if "partial" in statuses else RequestStatus.CLOSED
-    steps = [*(receipt.document for receipt in own), *(step for each in request.receipts.values() for step in each)]
-    is_unmatched = request.resolution is Resolution.NOTHING_FOUND or all(map(_closed_unmatched, steps))
-    resolution = Resolution.NOTHING_FOUND if is_unmatched else Resolution.ERASED
-    closed = request.closed or day_of(first_made(tx.chain.genuine[request.erasure]))
-    return replace(request, status=status, closed=closed, resolution=resolution, undecided=0)
 
 
 def _closed_unmatched(receipt: Mapping[str, Any]) -> bool:

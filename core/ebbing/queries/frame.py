@@ -75,10 +75,7 @@ class Frame:
         return chosen
 
     def within_shown(self, narrowing: SearchFilter) -> Bools:
-        chosen = self.shown.copy()
-        for term in narrowing.terms:
-            chosen &= self.satisfies(term)
-        return chosen
+        return self.shown & self.matching(narrowing)
 
     def satisfies(self, term: SearchTerm) -> Bools:
         snapshot = self.snapshot

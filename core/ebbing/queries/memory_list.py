@@ -1,6 +1,7 @@
 """Memories with their text, a batch at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
 
 from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
@@ -9,6 +10,8 @@ from ebbing.model.checks import checked_name
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
 from ebbing.storage.batches import batches
+
+Item = TypeVar("Item")
 
 
 def memories_numbered(tx: ReadTransaction, numbers: Sequence[int], at: Moment | None = None) -> dict[int, Memory]:
@@ -20,14 +23,16 @@ def memories_numbered(tx: ReadTransaction, numbers: Sequence[int], at: Moment | 
     return described
 
 
-def each_numbered(engine: Engine, numbers: Sequence[int]) -> Iterator[tuple[int, Memory]]:
-    """Yield memories by number, with a few megabytes of text in memory and no transaction open between batches."""
+def read_in_batches(
+    engine: Engine, numbers: Sequence[int], read: Callable[[ReadTransaction, list[int]], Iterable[Item]]
+) -> Iterator[Item]:
+    """Yield what `read` finds for these memories, a few megabytes of text at a time and with no transaction open."""
     with engine.browse() as tx:
         parts = list(tx.tables.memories.number_batches(numbers))
     for part in parts:
         with engine.browse() as tx:
-            described = memories_numbered(tx, part)
-        yield from described.items()
+            found = list(read(tx, part))
+        yield from found
 
 
 def each_memory(engine: Engine, scope: str | None, at: Moment | None) -> Iterator[Memory]:

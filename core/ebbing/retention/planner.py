@@ -84,7 +84,7 @@ class SweepPlanner:
     ) -> None:
         """It plans for every scope that has one of the `wanted` rows.
 
-        Without `informations` it reads no text: a hybrid budget then takes the right number, but other memories.
+        Without `information` it reads no text: a hybrid budget then takes the right number, but other memories.
         """
         self.snapshot = snapshot
         self._tx = tx

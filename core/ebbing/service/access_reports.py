@@ -1,4 +1,4 @@
-"""What goes to a requester: access reports, exports and reply letters, and the organisation's details in them."""
+"""What goes to a requester: access reports and exports, and the organisation's details in them."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -16,14 +16,13 @@ from ebbing.privacy import register
 from ebbing.privacy.access.builder import build_draft
 from ebbing.privacy.access.documents import access_page, item_lines, item_page
 from ebbing.privacy.access.draft import AccessDraft, DraftItem
-from ebbing.privacy.letters import Letter, compose_letter
 from ebbing.privacy.organisation import organisation_of
 from ebbing.privacy.request_stores import selector_of
 from ebbing.service.requests import add_names, close_request
 from ebbing.service.responses import NOTHING_HELD
 from ebbing.service.stores import OpenStore, engine_of
 
-__all__ = ["AccessDraft", "DraftItem", "Letter", "access_page", "item_lines", "item_page"]
+__all__ = ["AccessDraft", "DraftItem", "access_page", "item_lines", "item_page"]
 
 _CSV_COLUMNS = ("id", "kind", "text", "created", "expires", "status", "fields")
 
@@ -89,20 +88,6 @@ def save_report(report: Mapping[str, Any], path: Path, write_pdf: PdfWriter) -> 
             save_csv(path, _CSV_COLUMNS, _csv_rows(report))
         case _:
             write_output(path, json.dumps(report, indent=2, ensure_ascii=False) + "\n", private=True)
-
-
-def reply_letter(store: OpenStore, reference: str, to: str | None = None) -> Letter:
-    """The letter that fits how far the request has got. `to` is the name to greet, if it no longer holds one."""
-    with engine_of(store).browse() as tx:
-        return compose_letter(tx, reference, to)
-
-
-def save_letter(letter: Letter, path: Path, write_pdf: PdfWriter) -> None:
-    """Save as PDF or else plain text, by the file's ending."""
-    if path.suffix.lower() == ".pdf":
-        write_pdf(letter.page, path, letter.reference, private=True)
-    else:
-        write_output(path, letter.text, private=True)
 
 
 def _disclosure_request(store: OpenStore, reference: str) -> Request:

@@ -20,6 +20,7 @@ from ebbing.model.records import Record, stored_object
 from ebbing.privacy import holds, reappearances
 from ebbing.privacy.holds import HoldTerms
 from ebbing.privacy.reappearances import Reappearance, reappearance_notice, reappearances_at
+from ebbing.queries.memory_list import read_in_batches
 from ebbing.service.memories import iter_memories
 from ebbing.service.stores import OpenStore, engine_of
 
@@ -101,11 +102,10 @@ def covered_memories(store: OpenStore, order: HoldOrder) -> Iterator[CoveredMemo
     """What an order covers, oldest first. It holds a few megabytes of text at a time."""
     with engine_of(store).browse() as tx:
         numbers = tx.tables.memories.numbers_of(map(parse_id, order.memory_ids))
-        batches = list(tx.tables.memories.number_batches(sorted(numbers.values())))
-    for batch in batches:
-        with engine_of(store).browse() as tx:
-            records = tx.tables.memories.load(batch)
-        yield from (_covered(record, order) for record in records)
+    records = read_in_batches(
+        engine_of(store), sorted(numbers.values()), lambda tx, part: tx.tables.memories.load(part)
+    )
+    yield from (_covered(record, order) for record in records)
 
 
 def list_reappearances(store: OpenStore) -> list[Reappearance]:

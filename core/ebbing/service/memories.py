@@ -7,9 +7,9 @@ from ebbing.model.columns import Ints
 from ebbing.model.memory import Memory
 from ebbing.model.moments import Moment
 from ebbing.model.progress import Progress, no_progress
-from ebbing.queries import memory_list
 from ebbing.queries.frame import Frame, ViewFilter
 from ebbing.queries.inspector import SAME_ON_ANY_DATE, Inspector, SortKey
+from ebbing.queries.memory_list import each_memory, memories_numbered, read_in_batches
 from ebbing.queries.review_queue import ReviewQueue, ReviewReason
 from ebbing.queries.snapshot import Snapshot
 from ebbing.service.stores import OpenStore, engine_of
@@ -34,12 +34,12 @@ def open_inspector(store: OpenStore, progress: Progress = no_progress) -> Inspec
 def get_memories(store: OpenStore, numbers: Sequence[int], at: Moment | None = None) -> dict[int, Memory]:
     """Memories by number, without those that are gone or did not yet exist at that time."""
     with engine_of(store).browse() as tx:
-        return memory_list.memories_numbered(tx, numbers, at)
+        return memories_numbered(tx, numbers, at)
 
 
 def iter_memories(store: OpenStore, numbers: Sequence[int]) -> Iterator[tuple[int, Memory]]:
     """Like `get_memories`, but for any amount: it holds a few megabytes of text at a time."""
-    return memory_list.each_numbered(engine_of(store), numbers)
+    return read_in_batches(engine_of(store), numbers, lambda tx, part: memories_numbered(tx, part).items())
 
 
 def newest_numbers(store: OpenStore, most: int) -> Ints:
@@ -50,7 +50,7 @@ def newest_numbers(store: OpenStore, most: int) -> Ints:
 
 def list_memories(store: OpenStore, scope: str | None, at: Moment | None) -> Iterator[Memory]:
     """Every memory whatever its status, oldest first."""
-    return memory_list.each_memory(engine_of(store), scope, at)
+    return each_memory(engine_of(store), scope, at)
 
 
 def has_memories(store: OpenStore, scope: str) -> bool:

@@ -101,9 +101,8 @@ def facets(frame: Frame) -> list[FilterCount]:
     base = frame.matching(rest)
     counts = [FilterCount("All", int(np.count_nonzero(base)), rest)]
     for label, facet in _FACETS.items():
-        counts.append(
-            FilterCount(label, int(np.count_nonzero(base & frame.satisfies(*facet.terms))), rest.narrowed(facet))
-        )
+        count = int(np.count_nonzero(base & frame.satisfies(*facet.terms)))
+        counts.append(FilterCount(label, count, rest.narrowed(facet)))
     return counts
 
 

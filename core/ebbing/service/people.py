@@ -83,12 +83,9 @@ def undo_identity_change(store: OpenStore, reviewer: str, number: int) -> Identi
         if change is None:
             raise InvalidInputError(f"No merge or split with the number {str(number)[:20]} is in force.")
         keys = set(map(key_of, change.names))
-        for later in known.changes if change.kind is ChangeKind.MERGE else ():
-            if (
-                later.number > number
-                and later.kind is ChangeKind.MERGE
-                and len(keys & set(map(key_of, later.names))) > 1
-            ):
+        later_merges = (each for each in known.changes if each.number > number and each.kind is ChangeKind.MERGE)
+        for later in later_merges if change.kind is ChangeKind.MERGE else ():
+            if len(keys & set(map(key_of, later.names))) > 1:
                 raise InvalidInputError(
                     f"Merge {later.number} builds on this one. Take that back first, or split the name off."
                 )

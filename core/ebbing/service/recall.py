@@ -1,11 +1,14 @@
-"""What an agent would recall and why, and the log of what agents did recall."""
+"""What an agent would recall and why, the log of what agents did recall, and embedding for recall."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ebbing.embedding import minilm
+from ebbing.engine.embeddings import EmbeddingStatus
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.columns import Bools, Ints
 from ebbing.model.ids import format_id, parse_id
@@ -23,6 +26,7 @@ __all__ = [
     "DEFAULT_HITS",
     "MAX_HITS",
     "PART_MEANINGS",
+    "EmbeddingStatus",
     "Ranking",
     "Recall",
     "RecallKind",
@@ -31,6 +35,8 @@ __all__ = [
     "sum_in_words",
 ]
 
+MODEL_NAME, MODEL_REPOSITORY, MODEL_DOWNLOAD = minilm.NAME, minilm.REPOSITORY, minilm.DOWNLOAD
+is_model_installed, installed_model_folder = minilm.is_installed, minilm.folder
 BEST_SCORE = 1 + STRENGTH_NUDGE + TRUST_NUDGE
 _MISSES = {
     RecallKind.NO_KEY: "There is no such key, though there are others beside it.",
@@ -167,3 +173,21 @@ def recall_json(recall: Recall, hits: Sequence[GivenHit]) -> dict[str, Any]:
             for hit in hits
         ],
     }
+
+
+def start_embedding(store: OpenStore, progress: Progress, folder: Path | None, *, replace: bool) -> int:
+    """Like `Store.embed` with the built-in model, from `folder` or downloaded, but it goes on in the background."""
+    embeddings = engine_of(store).recall_cache.embeddings
+    return embeddings.embed(progress, download=True, model_folder=folder, replace=replace, wait=False)
+
+
+def resume_embedding(store: OpenStore) -> EmbeddingStatus:
+    """Embed new memories in the background, if the store can be changed, and say how far embedding has got."""
+    if store.can_change:
+        engine_of(store).recall_cache.embeddings.keep_up()
+    return store.embedding_status()
+
+
+def embedding_progress(store: OpenStore) -> tuple[int, int] | None:
+    """How many are done of how many, while embedding runs in the background. It does no I/O."""
+    return engine_of(store).recall_cache.embeddings.background.progress

@@ -17,7 +17,7 @@ from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError
 from ebbing.output_files import check_output, write_output
 from ebbing.privacy import timestamps
-from ebbing.privacy.pages import bullets, escaped, facts, lines, page, table
+from ebbing.privacy.pages import AMBER, GREEN, RED, banner, bullets, escaped, facts, lines, page, table
 from ebbing.privacy.timestamps import Timestamp, TimestampCheck, TimestampError, authority_url, timestamp_file
 from ebbing.service.keys import reviewer_public_key
 from ebbing.service.stores import OpenStore, engine_of
@@ -26,8 +26,7 @@ from ebbing.signing.keys import public_pem
 
 __all__ = ["Timestamp", "TimestampError", "authority_url", "read_public_key", "read_receipt", "timestamp_file"]
 
-_COLOURS = {"complete": ("#17603a", "#e6f4ec"), "partial": ("#7a4b00", "#fdf3df"), "incomplete": ("#a12019", "#fce9e7")}
-_COLOURS["unsearched"] = _COLOURS["partial"]
+_COLOURS = {"complete": GREEN, "partial": AMBER, "unsearched": AMBER}
 _COUNT_NAMES = {
     "memories": "Memories",
     "derived": "Of them derived",
@@ -136,7 +135,6 @@ def receipt_text(receipt: Receipt) -> str:
 def receipt_page(receipt: Receipt) -> str:
     """A receipt as HTML, for its PDF."""
     document = receipt.document
-    ink, background = _COLOURS.get(document["status"], _COLOURS["incomplete"])
     stores = list(dict.fromkeys(part.get("store") or "" for part in document.get("parts", [document])))
     about = (
         ("Reference", document["reference"] or "None given"),
@@ -147,7 +145,7 @@ def receipt_page(receipt: Receipt) -> str:
     )
     counts = counts_of(receipt)
     checks = (
-        f'<tr><td width="9%" style="color: {_COLOURS["complete" if check["passed"] else "incomplete"][0]}">'
+        f'<tr><td width="9%" style="color: {(GREEN if check["passed"] else RED)[0]}">'
         f"<b>{'Passed' if check['passed'] else 'FAILED'}</b></td>"
         f'<td width="29%">{escaped(check["name"])}</td><td class="muted">{escaped(check["detail"])}</td></tr>'
         for check in document["checks"]
@@ -155,9 +153,7 @@ def receipt_page(receipt: Receipt) -> str:
     return page(
         "Erasure receipt",
         "It names no one who was erased, and holds none of their text.",
-        f'<table width="100%" bgcolor="{background}" style="margin: 12px 0 8px 0"><tr>'
-        f'<td style="padding: 10px; color: {ink}; font-size: 11.5pt"><b>{escaped(receipt.summary)}</b></td>'
-        "</tr></table>",
+        banner([receipt.summary], _COLOURS.get(document["status"], RED), 11.5),
         facts(about),
         "<h2>What was erased</h2>",
         facts(counts) if counts else lines(["Nothing."]),

@@ -11,6 +11,7 @@ from ebbing.model.columns import Ints, Table
 from ebbing.model.ids import format_id, parse_id
 from ebbing.model.progress import Progress, no_progress
 from ebbing.queries.inspector import Inspector
+from ebbing.queries.memory_list import read_in_batches
 from ebbing.queries.snapshot import Snapshot
 from ebbing.retention.clock_check import ClockCheck
 from ebbing.retention.planner import SweepPlanner
@@ -83,10 +84,6 @@ def dry_run_numbers(store: OpenStore, dry_run: Sweep) -> Ints:
 
 def dry_run_rows(store: OpenStore, dry_run: Sweep) -> Iterator[tuple[str, str, str]]:
     """The id, reason and text of each memory that a dry run would delete."""
-    engine, numbers = engine_of(store), dry_run_numbers(store, dry_run).tolist()
-    with engine.browse() as tx:
-        batches = list(tx.tables.memories.number_batches(numbers))
-    for batch in batches:
-        with engine.browse() as tx:
-            records = tx.tables.memories.load(batch)
-        yield from ((format_id(r.id), dry_run.swept[format_id(r.id)], r.latest.text) for r in records)
+    numbers = dry_run_numbers(store, dry_run).tolist()
+    for record in read_in_batches(engine_of(store), numbers, lambda tx, part: tx.tables.memories.load(part)):
+        yield format_id(record.id), dry_run.swept[format_id(record.id)], record.latest.text

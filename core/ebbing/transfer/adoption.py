@@ -25,7 +25,7 @@ from ebbing.model.records import canonical_json, stored_object
 from ebbing.model.requests import RequestStatus
 from ebbing.policy.parser import PRESETS, parse_policy, policy_text
 from ebbing.policy.rules import Policy
-from ebbing.privacy.register import with_outcomes
+from ebbing.privacy.register import with_outcome
 from ebbing.signing.review_chain import ReviewChain
 from ebbing.transfer import export_format
 from ebbing.transfer.erasure_check import ErasureCheck, adopted_erasures, took_words
@@ -198,7 +198,7 @@ class _AdoptedExport(SignedExport):
 def _carry_requests(old: Engine, new: Engine, reviewer: str, added: int) -> int:
     """Open requests keep their deadlines, and the old file is noted as a copy, which receipts then list."""
     with old.browse() as read_tx:
-        requests = [request for request in with_outcomes(read_tx, stored_requests(read_tx)) if request.is_open]
+        requests = [request for request in stored_requests(read_tx) if with_outcome(read_tx, request).is_open]
         erasures = sum(map(took_words, orders(read_tx))) + adopted_erasures(read_tx) or int(bool(erased_ids(old)))
     with new.write() as write_tx:
         known = {request.reference for request in stored_requests(write_tx)}

@@ -9,11 +9,10 @@ from ebbing.engine.engine import Engine
 from ebbing.erasure.selector import Selector
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import Period
-from ebbing.privacy import auditor_page, holds, register
-from ebbing.privacy.auditor_report import findings
+from ebbing.privacy import holds, register
 from ebbing.privacy.organisation import set_organisation
-from ebbing.service import requests
-from ebbing.service.auditor_report import audit_report, save_audit_report
+from ebbing.service import auditor_report, requests
+from ebbing.service.auditor_report import audit_report, findings, save_audit_report
 
 MARCH, APRIL = Period(date(2026, 3, 1), date(2026, 3, 31)), Period(date(2026, 4, 1), date(2026, 4, 30))
 
@@ -30,7 +29,7 @@ def enter(engine, reference, received, name="Noor Haddad", **more):
 
 def everything_in(report, tmp_path):
     save_audit_report(report, tmp_path / "report.csv", None, None)
-    return auditor_page.audit_page(report) + (tmp_path / "report.csv").read_text(encoding="utf-8")
+    return auditor_report.audit_page(report) + (tmp_path / "report.csv").read_text(encoding="utf-8")
 
 
 def test_requests_are_shown_as_they_stood_at_the_periods_end(engine, store, clock):
@@ -89,7 +88,7 @@ def test_an_erasure_comes_with_its_receipts_counts_and_signature(store, agent, r
     report = audit_report(store, MARCH)
     assert [(row.status, row.signature, row.memories) for row in report.erasures] == [("unknown", "NOT VALID", 2)]
     assert "1 receipt fails its signature." in findings(report)
-    assert "FAILED, with 1 problem." in auditor_page.audit_page(report)
+    assert "FAILED, with 1 problem." in auditor_report.audit_page(report)
 
 
 def test_an_erasure_is_a_finding_until_its_possible_mentions_are_decided(store, agent, reviewer):
@@ -179,14 +178,14 @@ def test_it_names_the_organisation_and_the_request_that_an_order_is_for(engine, 
     holds.restrict(engine, "dana", Selector.of(subject="Noor Haddad"))
     report = audit_report(store, MARCH)
     assert [(row.type, row.reference) for row in report.holds] == [("restriction", "R-1")]
-    assert "Harbour &amp; Co" in auditor_page.audit_page(report)
+    assert "Harbour &amp; Co" in auditor_report.audit_page(report)
 
 
 def test_a_reviewers_name_stays_text(store, agent, tmp_path):
     name = '=HYPERLINK("x")<img src=y>'
     store.reviewer(name).keep(agent.remember("Invoices by post").id)
     report = audit_report(store, MARCH)
-    assert "<img" not in auditor_page.audit_page(report)
+    assert "<img" not in auditor_report.audit_page(report)
     everything_in(report, tmp_path)
     with (tmp_path / "report.csv").open(encoding="utf-8-sig", newline="") as file:
         assert [row["by"] for row in csv.DictReader(file) if row["section"] == "decision"] == [f"'{name}"]
@@ -197,7 +196,7 @@ def test_a_period_before_the_store_or_yet_to_come_is_empty(engine, store, period
     enter(engine, "R-1", date(2026, 3, 1))
     report = audit_report(store, period)
     assert report.requests == report.decisions == report.policies == []
-    assert auditor_page.audit_page(report).count("None in this period.") == 5
+    assert auditor_report.audit_page(report).count("None in this period.") == 5
 
 
 def test_a_period_cannot_end_before_it_begins():
@@ -206,12 +205,12 @@ def test_a_period_cannot_end_before_it_begins():
 
 
 def test_a_long_table_keeps_what_needs_attention_and_the_csv_keeps_all(engine, store, monkeypatch, tmp_path):
-    monkeypatch.setattr(auditor_page, "MOST_ROWS", 1)
+    monkeypatch.setattr(auditor_report, "MOST_ROWS", 1)
     enter(engine, "R-1", date(2026, 1, 5))
     enter(engine, "R-2", date(2026, 3, 1))
     report = audit_report(store, MARCH)
     report.requests.reverse()
-    page = auditor_page.audit_page(report)
+    page = auditor_report.audit_page(report)
     assert ("R-1" in page, "R-2" in page, "1 of 2 are shown" in page) == (True, False, True)
     assert "R-2" in everything_in(report, tmp_path)
 
@@ -221,7 +220,7 @@ def test_without_keys_it_says_that_nothing_was_checked(system_keyring, store, ag
     system_keyring.locked = True
     report = audit_report(store, MARCH)
     assert [row.signature for row in report.erasures] == ["not checked"]
-    assert "NOT VERIFIED" in auditor_page.audit_page(report)
+    assert "NOT VERIFIED" in auditor_report.audit_page(report)
 
 
 def test_the_summary_counts_an_erasure_s_steps_as_one(store, agent, reviewer):
@@ -229,4 +228,4 @@ def test_the_summary_counts_an_erasure_s_steps_as_one(store, agent, reviewer):
         agent.remember(text)
     reviewer.erase(subject="Maria Kowalska")
     reviewer.finish_erasures(take_possible=True)
-    assert dict(auditor_page.summary(audit_report(store, MARCH)))["Erasures"] == "1, of 2 memories; 1 complete"
+    assert dict(auditor_report.summary(audit_report(store, MARCH)))["Erasures"] == "1, of 2 memories; 1 complete"

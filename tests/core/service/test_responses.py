@@ -14,9 +14,10 @@ from ebbing.privacy import holds, register
 from ebbing.privacy.organisation import set_organisation
 from ebbing.privacy.request_stores import split_locations
 from ebbing.service import requests, responses
-from ebbing.service.access_reports import draft_report, release_report, reply_letter
+from ebbing.service.access_reports import draft_report, release_report
 from ebbing.service.backups import scrub_backup
 from ebbing.service.erasure import preview_erasure
+from ebbing.service.letters import reply_letter
 from ebbing.service.requests import export_register
 from support.files import files_holding
 from support.stores import statuses

@@ -14,8 +14,8 @@ from ebbing.model.display import listed, one_line
 from ebbing.model.ids import format_id
 from ebbing.model.requests import Request
 from ebbing.service import responses
-from ebbing.service.access_reports import Letter, reply_letter, save_letter
 from ebbing.service.erasure import Choices
+from ebbing.service.letters import Letter, reply_letter, save_letter
 from ebbing.service.responses import RequestMatch
 from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.documents import save_pdf

@@ -8,15 +8,15 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from ebbing.model.errors import EbbingError
-from ebbing.service.embedding import (
+from ebbing.service.recall import (
     MODEL_DOWNLOAD,
     MODEL_NAME,
     MODEL_REPOSITORY,
     EmbeddingStatus,
-    embed_memories,
     embedding_progress,
     is_model_installed,
     resume_embedding,
+    start_embedding,
 )
 from ebbing.service.view_state import ViewState
 from ebbing_ui.state.workspace import Workspace
@@ -124,7 +124,7 @@ class EmbeddingBar(QWidget):
         progress = tasks.progress(report, fetching)
         self.progress.report("Loading the model")
         self._draw()
-        work = partial(embed_memories, store, progress, folder, replace=replace, wait=False)
+        work = partial(start_embedding, store, progress, folder, replace=replace)
         tasks.ask(self.progress, work, lambda _: self._stop_fetching(), fail)
 
     def _stop_fetching(self) -> None:

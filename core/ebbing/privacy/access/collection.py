@@ -121,6 +121,7 @@ class ItemCollector:
         self._plan = plan_erasure(tx, self._selector)
         self._maker = ItemMaker(store, ThirdParties(self._selector.person, known, masked))
         self._ids = {number: self._plan.ids[number] for number in sorted({*self._plan.erased, *self._plan.held})}
+        self._retention_days = {str(status): days for status, days in tx.policy.retention.items()}
         self._listed = {*self._ids.values()}
         self._notes = tx.tables.decisions.notes()
         self._staff = {note.reviewer for note in self._notes.values()}
@@ -173,12 +174,10 @@ class ItemCollector:
             and not self._is_tied_to_requester(record)
         ):
             doubt = _SHARED_NAME
+        elif is_named or why is MatchReason.DERIVED:
+            doubt = ""
         else:
-            doubt = (
-                ""
-                if is_named or why is MatchReason.DERIVED
-                else "has the name only in an earlier wording or a source's name"
-            )
+            doubt = "has the name only in an earlier wording or a source's name"
         facts = {
             "fields": repeated,
             "why_listed": CONFIRMED if doubt else _WHY_LISTED.get(why, CONFIRMED),
@@ -301,10 +300,6 @@ class ItemCollector:
             is_theirs = selector.person.is_identified(line) or (selector.is_certain(line) and not self._namesakes)
             doubt = "" if is_theirs else _SHARED_NAME
             yield self._maker.item(ItemPart.RECORD, line.strip(), title, doubt=doubt, **more)
-
-    @cached_property
-    def _retention_days(self) -> dict[str, float]:
-        return {str(status): days for status, days in self._tx.policy.retention.items()}
 
     def _retention(self, memory: Memory) -> str:
         def then(status: Status) -> str:

@@ -142,9 +142,8 @@ class _PeopleBuilder:
             covered = set(self._tx.tables.memories.numbers_of(map(parse_id, order.memory_ids)).values())
             named = (key for number in covered for key in self._index.named.get(number, ()))
             theirs = (person for person in self._people_named(named) if not covered.isdisjoint(person.numbers))
-            for person in {
-                id(each): each for each in (*self._people_named(map(key_of, _names_of(order))), *theirs)
-            }.values():
+            targeted = self._people_named(map(key_of, _names_of(order)))
+            for person in {id(each): each for each in (*targeted, *theirs)}.values():
                 person.orders.append(order)
 
     def suggest(self, given_together: list[tuple[str, ...]]) -> None:

@@ -4,8 +4,8 @@ import html
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.receipt_builder import Steps
 from ebbing.model.checks import optional_name
 from ebbing.model.display import long_date
@@ -13,8 +13,10 @@ from ebbing.model.holds import GROUND_TEXT, Ground
 from ebbing.model.moments import day_of
 from ebbing.model.organisation import Organisation
 from ebbing.model.requests import Request, RequestKind, RequestStatus, Resolution
+from ebbing.output_files import PdfWriter, write_output
 from ebbing.privacy.organisation import organisation_of
 from ebbing.privacy.register import find_request, receipts_by_store
+from ebbing.service.stores import OpenStore, engine_of
 
 _ASKED = {
     RequestKind.ERASURE: "to erase your personal data",
@@ -70,9 +72,11 @@ class Letter:
         return f"<html><head><title>{html.escape(self.subject)}</title></head><body>{body}</body></html>"
 
 
-def compose_letter(tx: ReadTransaction, reference: str, to: object = None) -> Letter:
-    """The letter that fits how far the request has got. `to` is the name to greet, for one that no longer holds it."""
-    request, sender, today = find_request(tx, reference), organisation_of(tx), day_of(tx.now)
+def reply_letter(store: OpenStore, reference: str, to: str | None = None) -> Letter:
+    """The letter that fits how far the request has got. `to` is the name to greet, if it no longer holds one."""
+    with engine_of(store).browse() as tx:
+        request, sender, today = find_request(tx, reference), organisation_of(tx), day_of(tx.now)
+        receipts = receipts_by_store(tx, request)
     name = optional_name(to, "The name").strip() or next(filter(_is_a_name, request.names[:1]), "")
     subject = f"Your request {_ASKED[request.kind]} (our reference {request.reference})"
     officer = f"\nData protection officer: {sender.officer}" if sender.officer else ""
@@ -83,14 +87,21 @@ def compose_letter(tx: ReadTransaction, reference: str, to: object = None) -> Le
         subject,
         greeting,
         f"Thank you for your request, which we received on {long_date(request.received)}.",
-        *_progress(request, receipts_by_store(tx, request), today),
+        *_progress(request, receipts, today),
         _right_to_complain(sender),
         f"Yours sincerely,\n{signature}",
     ]
-    gaps = (("your organisation", sender.name), ("your contact details", sender.contact))
-    return Letter(
-        request.reference, subject, greeting, "\n\n".join(parts) + "\n", [gap for gap, known in gaps if not known]
-    )
+    details = {"your organisation": sender.name, "your contact details": sender.contact}
+    gaps = [detail for detail, text in details.items() if not text]
+    return Letter(request.reference, subject, greeting, "\n\n".join(parts) + "\n", gaps)
+
+
+def save_letter(letter: Letter, path: Path, write_pdf: PdfWriter) -> None:
+    """Save as PDF or else plain text, by the file's ending."""
+    if path.suffix.lower() == ".pdf":
+        write_pdf(letter.page, path, letter.reference, private=True)
+    else:
+        write_output(path, letter.text, private=True)
 
 
 def _progress(request: Request, steps: list[Steps], today: date) -> Iterator[str]:
