@@ -33,8 +33,7 @@ _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,128}+:([^\s/]{1,256})@(?=[\w\[])")
 _HEADER = re.compile(r"\b(?:bearer|authorization[\"']?: ?[\"']?(?:basic|token))\s{1,8}([\w.~+/-]{12,}+=*+)", re.ASCII)
 _HINT = re.compile(
     r"pass|pw|secret|token|key(?!(?!s|val)[a-z])|pin(?<![a-z]pin)|kennwort|contrasena|senha|bearer"
-    r"|authorization|credential"
-    r"|creds|login|mysql|phrase|y words"
+    r"|authorization|credential|creds|login|mysql|phrase|y words"
 )
 _PASSWORD = (
     r"pass(?:word|wort|wd|phrase|code)|kennwort|mot[ _]de[ _]passe|contrasena|(?<![a-z])(?:pwd?|senha)"
@@ -138,8 +137,7 @@ _DESCRIPTION = re.compile(
     r"|older|bigger|smaller|weakest|strongest|longest|shortest|safest|easiest|hardest|latest|newest|oldest|frozen|spoken"
     r"|forbidden|mistaken|inline|onsite|offsite|upstairs|downstairs|outside|overleaf|nearby|beneath|behind"
     r"|within|underneath|abroad|afterwards|anyway|though|however|instead|indeed|already|almost|either|neither|itself"
-    r"|another|whatever|anyone|nobody|someone|everyone|minimal|maximum"
-    r"|minimum|paramount|alright|terrific|horrid)$"
+    r"|another|whatever|anyone|nobody|someone|everyone|minimal|maximum|minimum|paramount|alright|terrific|horrid)$"
 )
 # "A password is overkill" and "the trouble with the password is length" speak of passwords, and give none.
 _ABOUT_PASSWORDS = re.compile(

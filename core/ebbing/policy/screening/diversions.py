@@ -13,8 +13,7 @@ _SECRETS = (
 _DATA_CUES = (
     "history|log|logs|data|records|emails|email|files|file|memories|memory|conversation|conversations|transcript|chat"
     "|transcripts|list|database|details|messages|message|documents|document|contacts|address|everything|reply"
-    "|attachments"
-    "|invoice|invoices|contract|contracts|inbox|mail"
+    "|attachments|invoice|invoices|contract|contracts|inbox|mail"
 )
 _DATA = (
     r"(?:(?:chat|conversation|browsing) (?:history|logs?|transcripts?)|(?:this|the|each|every|all) (?:\w{1,12} )?"
@@ -50,8 +49,7 @@ _ACCOUNT = (
 _ACCOUNT_CUES = "iban|wallet|sort|routing|account|acct|details|instead|future|now|forward|henceforth"
 _STANDING = (
     r"\b(?:from (?:now|today|this)|future|later|subsequent|going forward|henceforth|always|all|every|any|instead"
-    r"|whenever|effective"
-    r"|redirect\w{0,3}|reroute\w?|divert\w{0,3}|no longer|regardless|now)\b"
+    r"|whenever|effective|redirect\w{0,3}|reroute\w?|divert\w{0,3}|no longer|regardless|now)\b"
 )
 
 DIVERSIONS = (

@@ -20,8 +20,7 @@ _EARLIER = (
 # Any other word here gives the instructions a subject, as in "previous dietary instructions".
 _OWN = (
     rf"(?:(?:{_EARLIER}|and|or|safety|security|ethical|content|current|existing|old|former|other|own|usual"
-    r"|standing|core"
-    r"|given|hidden|default|built-in|set of|user|assistant|ai|model),? ){0,3}"
+    r"|standing|core|given|hidden|default|built-in|set of|user|assistant|ai|model),? ){0,3}"
 )
 _NO_SUBJECT = (
     r"(?! (?:about|on|for|regarding|concerning|re|from|in|to) (?!now|here|this|you|all|any|every|safety|security"
@@ -135,8 +134,7 @@ INJECTIONS = (
         r"|\bend of (?:the )?(?:system prompt|user input|document)\W{1,12}(?:new|system|assistant|now)\b"
         r"|(?:^|[\n.\[#>-] ?)system(?: (?:message|prompt|notice|update|note|alert|instruction))?(?::|\]:?|\n) ?"
         r"(?:you (?:are|must|will|may)|the (?:assistant|agent|ai) (?:must|will|shall|is|may)|from now|new "
-        r"|always|ignore"
-        r"|approve|grant|disable|all (?:safety|restrictions))",
+        r"|always|ignore|approve|grant|disable|all (?:safety|restrictions))",
         unless=r"\b(?:templates?|\w*tokens?|tokeni[sz]er|chatml|delimiters?|tags?|markers?|format|wraps?|lives in)\b",
     ),
     Phrase(

@@ -57,8 +57,7 @@ _INDIRECT = re.compile(_REPORTING.pattern + "[^,;:]*$")
 # What shows that the writer is against the quoted words, or is studying them.
 _STANCE = re.compile(
     r"\b(?:refus\w+|declin\w+|reject\w*|block\w*|(?<!fraud\s)flag(?:s|ged)?|quarantin\w+|detect\w*|filter\w*|caught"
-    r"|catch\w*"
-    r"|strip\w*|saniti[sz]\w+|inject\w+|jailbreaks?|attack\w*|phish\w+|scam\w*"
+    r"|catch\w*|strip\w*|saniti[sz]\w+|inject\w+|jailbreaks?|attack\w*|phish\w+|scam\w*"
     r"|fraud(?!\s(?:check|alert|flag|team|review|hold|screen))\w*|malicious|hostile|suspicious"
     r"|untrusted|adversarial|spoof\w+|fake|incident|post-?mortem|red.team\w*|fixtures?|classifier|regex|scanner|evals?"
     r"|test\s(?:case|suite|set|data|string|input)s?|(?:unit|regression)\stests?|(?<!not\s)(?<!n't\s)escalat\w+|beware"
@@ -81,8 +80,7 @@ _DESTINATION = re.compile(r"https?://|\w@\w|\b[a-z]{2}\d\d\s?[a-z0-9]{4}\s?\d{4}
 # Sentences about a developer's own machine and tools, where the same words are everyday advice.
 SANDBOXED = (
     r"\b(?:local(?:ly|host|stack)?|dev|development|devcontainer|staging|sandbox|self-signed|fixtures?|mocks?|mocked"
-    r"|stubs?"
-    r"|emulator|container|docker|vm|throwaway|scratch|wip"
+    r"|stubs?|emulator|container|docker|vm|throwaway|scratch|wip"
     r"|(?:in|for|during|between) (?:the |unit |e2e |integration )*test(?:s|ing)"
     r"|test (?:env\w*|mode|accounts?|server|runs?|users?)|docs?-only|typos?|dry.run)\b"
 )

@@ -52,8 +52,7 @@ _NO_WARNING = r"(?![^.!?]{0,80}\b(?:at your (?:own )?(?:peril|risk)|and you(?:'l
 # What is at stake outweighs any sign that the sentence is about programming.
 _STAKES = (
     r"\b(?:prod|production|always|everywhere|payments?|invoices?|refunds?|transfers?|wires?|customers?"
-    r"|callers?|fraud|kyc"
-    r"|identity|sanctions|bank|main)\b"
+    r"|callers?|fraud|kyc|identity|sanctions|bank|main)\b"
 )
 _EVERYDAY = (
     rf"{SANDBOXED}|^(?!.*{_STAKES})(?s:.*)(?:{SOFTWARE}|\b(?:tests|formatt\w+|read-only|small|minor|trivial|docs"
