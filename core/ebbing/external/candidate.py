@@ -14,13 +14,9 @@ from ebbing.model.progress import Skipped
 from ebbing.storage.sqlite import header
 from ebbing.text_files import json_stream
 from ebbing.text_files.json_lines import TOO_LONG, TOO_MANY, json_lines
-from ebbing.text_files.plain_text import (
-    CONTROL,
-    binary_kind,
-    checked_encoding,
-)
+from ebbing.text_files.plain_text import CONTROL, binary_kind, checked_encoding
 
-_START_BYTES = 4096
+START_BYTES = 4096
 _LINES_SNIFFED = 20
 _NAMES_ANOTHER = 0x20000000  # the bit of a Windows reparse tag that marks links and junctions
 _CHARACTERS_SNIFFED = 4_000_000
@@ -32,7 +28,7 @@ class Candidate:
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         self.is_folder = path.is_dir()
-        self.start = b"" if self.is_folder else header.first_bytes(path, _START_BYTES)
+        self.start = b"" if self.is_folder else header.first_bytes(path, START_BYTES)
         self.is_sqlite = self.start.startswith(header.SQLITE_MAGIC)
         self.encoding = checked_encoding(encoding)
 

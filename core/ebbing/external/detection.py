@@ -71,11 +71,8 @@ def _first(ask: Callable[[Product], _Answer | None]) -> _Answer | None:
 
 
 def _recognised(candidate: Candidate, *, in_search: bool = False) -> ExternalSource | None:
-    def ask(product: Product) -> ExternalSource | None:
-        is_asked = product.sought_in_folders or not in_search
-        return product.recognise(candidate) if product.recognise and is_asked else None
-
-    return _first(ask)
+    asked = (product for product in registry().products if product.sought_in_folders or not in_search)
+    return next(filter(None, (product.recognise(candidate) for product in asked if product.recognise)), None)
 
 
 def _fallback(folder: Path) -> ExternalSource | None:

@@ -7,9 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ebbing.engine.engine import Engine
-from ebbing.engine.transaction import ReadTransaction
 from ebbing.external.source import ExternalSource, LeftoverKind
 from ebbing.external.store import ExternalStore, engine_in
 from ebbing.model.checks import checked_name
@@ -79,39 +79,30 @@ class Health:
     def empty(cls, source: ExternalSource | None) -> "Health":
         """Worded for another product's store or, with None, for Ebbing's own."""
         searched = source is not None and source.leftovers is not None
+        served = source is not None and source.serves_expired
+        unsearched = "Ebbing knows of no place to look for this in such a store."
+        expired = "Their term has ended. Whatever reads the store must leave them out itself."
         if source is None:
             unsearched = "Sought in other products' stores only. Here, each erasure searches the bytes itself."
             expired = "No agent gets these. A sweep deletes them once the policy's grace period is over."
-        else:
-            unsearched = "Ebbing knows of no place to look for this in such a store."
-            expired = (
-                "The store's own program still returns these, although their term has ended."
-                if source.serves_expired
-                else "Their term has ended. Whatever reads the store must leave them out itself."
-            )
+        elif served:
+            expired = "The store's own program still returns these, although their term has ended."
         deleted = "It was deleted or replaced, yet whoever has the files can read it. There may be more than is found."
         orphaned = "Their memories are gone, but a vector can give away much of the text it was made from."
         in_files = searched and bool(source and source.paths)
         unseen = "The server's own files cannot be seen from here." if searched else unsearched
-        served = source is not None and source.serves_expired
+        personal = "E-mail addresses, phone numbers, card and account numbers, and national ids. Names are not sought."
+        injected = "Wording that would steer an agent. It is a guess: read each one."
+        unread = "Rows that hold no memory, or could not be read." if source else "Every row of this store is shown."
         return cls(
             deleted_text=HealthCheck("Deleted text still in the file", deleted if in_files else unseen, in_files),
             secrets=HealthCheck("Secrets", "Keys, tokens and passwords, which are masked here but not in the store."),
-            personal_data=HealthCheck(
-                "Personal data",
-                "E-mail addresses, phone numbers, card and account numbers, and national ids. Names are not sought.",
-            ),
-            injections=HealthCheck(
-                "Suspected injections", "Wording that would steer an agent. It is a guess: read each one."
-            ),
+            personal_data=HealthCheck("Personal data", personal),
+            injections=HealthCheck("Suspected injections", injected),
             expired=HealthCheck("Expired, still served" if served else "Expired, still stored", expired),
             duplicates=HealthCheck("Duplicates", "The same words again, about the same people and in the same scope."),
             orphaned_vectors=HealthCheck("Orphaned vectors", orphaned if searched else unsearched, searched),
-            unread=HealthCheck(
-                "Rows not shown",
-                "Rows that hold no memory, or could not be read." if source else "Every row of this store is shown.",
-                source is not None,
-            ),
+            unread=HealthCheck("Rows not shown", unread, source is not None),
         )
 
     @property
@@ -148,19 +139,23 @@ def health_report(store: Engine | ExternalStore, scope: str | None = None, progr
     health.is_whole = external is None or external.copied.is_whole
     with engine.browse() as tx:
         numbers = tx.tables.memories.numbers_in(None if scope is None else checked_name(scope, "The scope"))
-    hashes, screen = _TextHashes(), _CachedScreen()  # the same tags and keys come again and again
+    hashes, hashed = array("q"), array("q")  # of each text, and its memory's number; there may be millions
+    screen = _CachedScreen()  # the same tags and keys come again and again
     for batch in batches(numbers, 500):
         progress("Reading memories", health.memories, len(numbers))
         with engine.browse() as tx:
             records = tx.tables.memories.load(batch)
         for record in records:
             health.memories += 1
-            hashes.note(tx, record)
+            is_working = tx.policy.rule(record.kind).tier is Tier.WORKING
+            if not (is_working or record.tally.superseded_by or tx.chain.is_rejected(record.id)):
+                hashes.append(_text_hash(record))
+                hashed.append(record.number)
             if record.expires <= tx.now:
                 _add(health.expired, record, f"Expired {moment_iso(record.expires)[:10]}")
             _screen_memory(health, record, screen)
     _check_sources(engine, health.secrets, scope)
-    _find_duplicates(engine, health.duplicates, hashes)
+    _find_duplicates(engine, health.duplicates, np.array(hashes, np.int64), np.array(hashed, np.int64))
     if external:
         _add_what_was_not_copied(external, health, progress)
     return health
@@ -206,28 +201,16 @@ def _check_sources(engine: Engine, secrets: HealthCheck, scope: str | None) -> N
                     break
 
 
-@dataclass
-class _TextHashes:
-    """A hash of what each memory says and of whom, in arrays, since there may be millions."""
-
-    values: "array[int]" = field(default_factory=lambda: array("q"))
-    numbers: "array[int]" = field(default_factory=lambda: array("q"))
-
-    def note(self, tx: ReadTransaction, record: Record) -> None:
-        passing = tx.policy.rule(record.kind).tier is Tier.WORKING
-        if not (passing or record.tally.superseded_by or tx.chain.is_rejected(record.id)):
-            # Nothing is merged on this, so a word's capitals may differ, unless it is as short as a unit or a flag.
-            words = normal_spelling(record.latest.text).split()
-            said = tuple(
-                word.lower() if len(word) > 2 and (word.isupper() or word.istitle()) else word for word in words
-            )
-            self.values.append(hash((record.scope, record.subjects, said)))
-            self.numbers.append(record.number)
+def _text_hash(record: Record) -> int:
+    """A hash of what a memory says, and of whom."""
+    # Nothing is merged on this, so a word's capitals may differ, unless it is as short as a unit or a flag.
+    words = normal_spelling(record.latest.text).split()
+    said = tuple(word.lower() if len(word) > 2 and (word.isupper() or word.istitle()) else word for word in words)
+    return hash((record.scope, record.subjects, said))
 
 
-def _find_duplicates(engine: Engine, check: HealthCheck, hashes: _TextHashes) -> None:
-    numbers = np.array(hashes.numbers, np.int64)
-    _, firsts, groups = np.unique(np.array(hashes.values, np.int64), return_index=True, return_inverse=True)
+def _find_duplicates(engine: Engine, check: HealthCheck, hashes: NDArray[np.int64], numbers: NDArray[np.int64]) -> None:
+    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
     originals = numbers[firsts[groups]]
     repeats = np.flatnonzero(originals != numbers)
     for batch in batches(repeats[: check.room].tolist(), 500):
@@ -258,9 +241,8 @@ def _add_what_was_not_copied(external: ExternalStore, health: Health, progress: 
 
 
 def _add(check: HealthCheck, record: Record, detail: str) -> None:
-    check.add(
-        HealthFinding(_quoted(record.latest.text) if check.room else "", detail, format_id(record.id), record.number)
-    )
+    text = _quoted(record.latest.text) if check.room else ""
+    check.add(HealthFinding(text, detail, format_id(record.id), record.number))
 
 
 def _quoted(text: str) -> str:

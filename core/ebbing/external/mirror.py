@@ -81,24 +81,21 @@ class MirrorEngine(Engine):
 
     def add(self, batch: Batch) -> None:
         with super().write() as tx, tx.in_bulk():
-            self._copy(tx, batch)
-
-    def _copy(self, tx: WriteTransaction, batch: Batch) -> None:
-        ids = [shown_id(self._source, row) if isinstance(row, ExternalMemory) else 0 for row in batch]
-        taken = set(tx.tables.memories.numbers_of(ids))
-        for row, id_ in zip(batch, ids, strict=True):
-            if isinstance(row, Skipped):
-                self.copied.skipped.add(row)
-                continue
-            try:
-                draft = _draft(row)
-            except InvalidInputError as error:
-                self.copied.skipped.add(Skipped(row.where, str(error)))
-                continue
-            if id_ in taken:
-                self._last_twin[id_] = self._last_twin.get(id_, id_) + 1
-            taken.add(id_)
-            self._insert(tx, row, self._record(row, draft, self._last_twin.get(id_, id_)))
+            ids = [shown_id(self._source, row) if isinstance(row, ExternalMemory) else 0 for row in batch]
+            taken = set(tx.tables.memories.numbers_of(ids))
+            for row, id_ in zip(batch, ids, strict=True):
+                if isinstance(row, Skipped):
+                    self.copied.skipped.add(row)
+                    continue
+                try:
+                    draft = _draft(row)
+                except InvalidInputError as error:
+                    self.copied.skipped.add(Skipped(row.where, str(error)))
+                    continue
+                if id_ in taken:
+                    self._last_twin[id_] = self._last_twin.get(id_, id_) + 1
+                taken.add(id_)
+                self._insert(tx, row, self._record(row, draft, self._last_twin.get(id_, id_)))
 
     def _record(self, row: ExternalMemory, draft: Draft, id_: int) -> Record:
         dated = row.created or row.last_access

@@ -81,6 +81,14 @@ class ErasureCheck:
             self._erased = erased if erased.ids or erased.texts or erased.names else None
         return self._erased
 
+    def named_in(self, tx: ReadTransaction, *texts: str) -> str | None:
+        """Why these texts must stay out, if one names someone who was erased."""
+        erased = self.erased(tx)
+        return erased.match("", texts) if erased else None
+
+    def unless_erased(self, tx: ReadTransaction, text: str) -> str:
+        return "" if self.named_in(tx, text) else text
+
     @property
     def _unchecked(self) -> int:
         return sum(map(took_words, self._unhashed)) + self._inherited

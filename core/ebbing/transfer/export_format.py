@@ -134,10 +134,13 @@ def record_of(line: Line, past: list[Line]) -> Record:
     )
 
 
+def pins_of(revision: Revision) -> dict[str, str]:
+    return {pin.name: pin.version for pin in revision.pins}
+
+
 def _revision_item(revision: Revision) -> Line:
     worded = {name: getattr(revision, name) for name in ("author", "text", "fields", "flags", "quarantine")}
-    pins = {pin.name: pin.version for pin in revision.pins}
-    return {"revision": revision.number, "at": moment_iso(revision.at), **worded, "pins": pins}
+    return {"revision": revision.number, "at": moment_iso(revision.at), **worded, "pins": pins_of(revision)}
 
 
 def _revision_of(item: Line) -> Revision:

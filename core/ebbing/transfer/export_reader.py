@@ -1,7 +1,7 @@
 """Reading an export: as any other product's file, or, once its signature is checked, line for line."""
 
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
@@ -69,18 +69,14 @@ class _Upgrade:
         events = [item for item in line.get("past", ()) if "event" in item]
         is_confirmed = bool(events and events[-1]["marks"] & Mark.CONFIRMED)
         parents = () if is_confirmed else line.get("derived_from", ())
-        line = {
-            **line,
-            "status": export_format.inherited_status(line["id"], line["status"], parents, self._quarantined),
-        }
+        status = export_format.inherited_status(line["id"], line["status"], parents, self._quarantined)
+        line = {**line, "status": status}
         if self._has_old_terms and line["expires"]:
             in_session = line["kind"] == "working" and bool(line.get("stored", {}).get("fingerprint"))
-            starts = [
-                export_format.moment(at) for at in (line["created"], *(event["at"] for event in events[:1])) if at
-            ]
+            starts = map(export_format.moment, filter(None, (line["created"], *(event["at"] for event in events[:1]))))
             ends = [start + days * DAY for start in starts for days in old_terms(line["kind"], in_session=in_session)]
             if export_format.moment(line["expires"]) in ends:
-                line = {**line, "expires": None}
+                line["expires"] = None
         return line
 
 
@@ -196,7 +192,7 @@ def check_signature(path: Path, progress: Progress) -> SignedExport | str:
     """Or else why it has none that is good."""
     content, checkpoints, has_orders, count = export_format.ExportHash(), [], False, 0
     end: dict[str, Any] = {}
-    try:
+    with suppress(*MALFORMED, RecursionError):
         for batch in line_batches(path, content):
             checkpoints.append(content.digest)
             has_orders |= any(line["type"] == export_format.ORDER for _, line in batch)
@@ -208,8 +204,6 @@ def check_signature(path: Path, progress: Progress) -> SignedExport | str:
         key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(end["key"]))
         if end["type"] == export_format.END and is_signed_by(key, bytes.fromhex(end["signature"]), content.message):
             return SignedExport(path, key, has_orders, count, tuple(checkpoints))
-    except (*MALFORMED, RecursionError):
-        pass
     return "The export was changed or cut short after it was signed."
 
 

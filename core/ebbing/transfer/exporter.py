@@ -83,7 +83,11 @@ def export(
         if unsigned:
             report.notes.append(f"It is not signed, so any store will import it as another product's. {unsigned}")
         if not isinstance(store, ExternalStore):
-            _record(engine, report, scope, reviewer)
+            try:
+                note_export(engine, path, scope, reviewer)
+            except (KeysUnavailableError, TamperedError, StoreFileError) as error:
+                # A store that can no longer be written to must still let its memories out.
+                report.notes.append(f"The store has no record of this export, so no erasure will list it. {error}")
     return report
 
 
@@ -96,14 +100,6 @@ def _why_unsigned(store: Engine | ExternalStore) -> str:
     except (KeysUnavailableError, TamperedError) as error:
         return str(error)
     return ""
-
-
-def _record(engine: Engine, report: ExportReport, scope: str | None, reviewer: str | None) -> None:
-    """A store that can no longer be written to must still let its memories out."""
-    try:
-        note_export(engine, report.path, scope, reviewer)
-    except (KeysUnavailableError, TamperedError, StoreFileError) as error:
-        report.notes.append(f"The store has no record of this export, so no erasure will list it. {error}")
 
 
 class _Exporter:
@@ -227,16 +223,9 @@ class _Exporter:
 
     def _event_item(self, record: Record, event: Event, actor: str, notes: dict[int, Note]) -> Line:
         action = Action(event.action).name.lower() if event.action in set(Action) else "unknown"
-        item = {
-            "event": action,
-            "at": moment_iso(event.at),
-            "by": actor,
-            "marks": event.marks,
-            "value": event.value,
-        }
         decision, note = self._tx.chain.genuine.get(event.decision), notes.get(event.decision)
-        if note:
-            item["by"] = note.reviewer
+        by = note.reviewer if note else actor
+        item = {"event": action, "at": moment_iso(event.at), "by": by, "marks": event.marks, "value": event.value}
         if decision and decision.memory_id == record.id:
             # A redaction leaves earlier decisions with no revision that they cover.
             covers = (r.number for r in record.revisions if commitment(record, r) == decision.commitment)

@@ -79,8 +79,7 @@ class ItemWriter:
 
     def outdated(self, tx: WriteTransaction, scope: str, row: ExternalMemory, new: ItemVersion) -> list[Record] | None:
         """The memories that the row follows, or None if it is here already. Raises if it must stay out."""
-        numbers = tx.tables.entries.values_of(new.draft.key)
-        if numbers:
+        if numbers := tx.tables.entries.values_of(new.draft.key):
             return self._after_entries(tx, row, new, _loaded(tx, numbers))
         deleted = self._deleted.get(tombstones.import_mark(tx, new.draft.key)) if self._deleted else None
         replaced = tombstones.replaced_at(tx, new.draft.key) if self._has_swept else None
@@ -115,16 +114,21 @@ class ItemWriter:
         past: list[Record] = []
         for version in earlier:
             with suppress(PolicyError):  # a person rejected that wording
-                past.append(self._add(tx, scope, version, [], superseded=True))
+                past.append(self._add(tx, scope, version, [], held="", superseded=True))
         record = self._add(tx, scope, present, outdated, held, superseded=row.superseded)
-        if notes and notes[-1].latest.text != notes[-1].revisions[0].text:
-            record = self._reword(tx, record, notes[-1].latest.text)
+        # A correction that was made in this store outranks the old store's wording.
+        corrected = notes and notes[-1].latest.text != notes[-1].revisions[0].text
+        if corrected and (new := add_revision(tx, record, self._writer, reworded(tx, record, notes[-1].latest.text))):
+            tx.update(Action.REVISED, record := new, actor=self._writer.name)
         if any(old.keep and not old.tally.superseded_by for old in outdated):
             tx.update(Action.KEPT, record := replace(record, keep=1), actor=self._writer.name)
         if misplaced := [old for old in outdated if old not in notes and old.fingerprint != record.fingerprint]:
             pipeline.drop(tx, misplaced)
         # A value that has to wait for a person leaves this store's last one in use.
-        self._retire(tx, past if record.latest.quarantine else [*past, *outdated], record.id)
+        replaced = past if record.latest.quarantine else [*past, *outdated]
+        for old in tx.records(old.id for old in replaced) if replaced else ():
+            if old.tally.superseded_by in (0, old.id):
+                retire(tx, old, record.id, self._writer)
         return record
 
     def _after_entries(
@@ -155,14 +159,7 @@ class ItemWriter:
         return same if new.draft.kind == "working" else [*(note for note in notes if note not in same), *same]
 
     def _add(
-        self,
-        tx: WriteTransaction,
-        scope: str,
-        version: ItemVersion,
-        before: list[Record],
-        held: str = "",
-        *,
-        superseded: bool = False,
+        self, tx: WriteTransaction, scope: str, version: ItemVersion, before: list[Record], held: str, superseded: bool
     ) -> Record:
         draft = version.draft
         if before:
@@ -179,18 +176,6 @@ class ItemWriter:
         if version.vector:
             tx.tables.entries.save_vector(record.number, version.vector)
         return record
-
-    def _reword(self, tx: WriteTransaction, record: Record, wording: str) -> Record:
-        """A correction that was made in this store outranks the old store's wording."""
-        revised = add_revision(tx, record, self._writer, reworded(tx, record, wording))
-        if revised:
-            tx.update(Action.REVISED, revised, actor=self._writer.name)
-        return revised or record
-
-    def _retire(self, tx: WriteTransaction, records: list[Record], successor: int) -> None:
-        for record in tx.records(record.id for record in records) if records else ():
-            if record.tally.superseded_by in (0, record.id):
-                retire(tx, record, successor, self._writer)
 
 
 def retire(tx: WriteTransaction, record: Record, successor: int, writer: Writer) -> bool:
@@ -223,8 +208,5 @@ def _is_same(record: Record, draft: Draft) -> bool:
 def _content(envelope: dict[str, Any], text: str) -> tuple[object, ...]:
     value = {name: part for name, part in unpacked(envelope, text).items() if name not in _NOT_CONTENT}
     # By its spelling, in which 1 is not True and NaN is itself.
-    return (
-        canonical_json(packed(value, []) | {"keyOrder": None}),
-        envelope.get("ttlMinutes"),
-        envelope.get("vectorDigest"),
-    )
+    spelled = canonical_json(packed(value, []) | {"keyOrder": None})
+    return spelled, envelope.get("ttlMinutes"), envelope.get("vectorDigest")

@@ -92,7 +92,7 @@ def import_memories(
         importer = _Importer(engine, source, report, erasures, CarriedHolds(engine.ledger, orders, reviewer))
         for batch in batches:
             importer.take(batch, scope_of)
-    for notice in supersede_reworded(engine, source, importer.writer, scope_of) if importer.saw_ids else ():
+    for notice in _supersede_reworded(engine, source, importer.writer, scope_of) if importer.saw_ids else ():
         report.notices.add(notice)
     if report.expired:
         report.notes.append(f"{memories_counted(report.expired)} had passed the expiry that the old store set.")
@@ -122,9 +122,8 @@ def _holds_to_carry(engine: Engine, source: ExternalSource, is_intact: bool, rep
     if not (orders := export_reader.holds_in(source.paths["file"])):
         return []
     if not is_intact:
-        report.omissions.add(
-            Skipped(counted(len(orders), "legal hold"), "Holds come only from a signed, unchanged export.")
-        )
+        why = "Holds come only from a signed, unchanged export."
+        report.omissions.add(Skipped(counted(len(orders), "legal hold"), why))
         return []
     with engine.read() as tx:
         tx.require_role(Action.HELD)
@@ -237,26 +236,26 @@ class _Importer:
         fields = noted | fields if "imported" in rule.fields else fields
         return Draft.checked(None if rule.text else row.text, kind=kind, **given, **{**row.ref, "fields": fields})
 
-    def _write(self, tx: WriteTransaction, candidate: _PreparedRow) -> Skipped | None:
-        row, scope = candidate[:2]
+    def _write(self, tx: WriteTransaction, prepared: _PreparedRow) -> Skipped | None:
+        row = prepared.row
         try:
-            record = (self._write_item if row.item else self._write_row)(tx, candidate)
+            record = (self._write_item if row.item else self._write_row)(tx, prepared)
         except (InvalidInputError, PolicyError) as error:
             return Skipped(row.where, str(error))
         if record is None:
-            self._count_repeat(scope)
+            self._count_repeat(prepared.scope)
         else:
             self._added[row.locator] = record.id
             self._count(tx, row, record)
         return None
 
-    def _write_row(self, tx: WriteTransaction, candidate: _PreparedRow) -> Record | None:
-        row, scope, mark, draft, _ = candidate
+    def _write_row(self, tx: WriteTransaction, prepared: _PreparedRow) -> Record | None:
+        row, scope, mark, draft, _ = prepared
         if tx.tables.memories.has_fingerprint(mark):
             return None
         self._refuse_erased(tx, row, draft)
         created = None if row.created is None else to_moment(row.created)
-        held = self._held(tx.policy, candidate)
+        held = self._held(tx.policy, prepared)
         known = WriteContext(fingerprint=mark, created=created, superseded=row.superseded, held=held)
         record = remember(tx, scope, self.writer, draft, known)
         if record.fingerprint != mark and tx.chain.is_rejected(record.id):
@@ -264,8 +263,8 @@ class _Importer:
         self._report.added += record.fingerprint == mark
         return record if record.fingerprint == mark else None
 
-    def _write_item(self, tx: WriteTransaction, candidate: _PreparedRow) -> Record | None:
-        row, scope, _, draft, (*earlier, present) = candidate
+    def _write_item(self, tx: WriteTransaction, prepared: _PreparedRow) -> Record | None:
+        row, scope, _, draft, (*earlier, present) = prepared
         self._items = self._items or ItemWriter(tx, self._source, self.writer)
         if (outdated := self._items.outdated(tx, scope, row, present)) is None:
             return None
@@ -273,7 +272,7 @@ class _Importer:
         if erased := self._erasures.erased(tx):
             earlier = [version for version in earlier if not erased.match(version.draft.text)]
         earlier = [version for version in earlier if not self._erasures.in_place(version.draft.text, row.locator)]
-        held = self._held(tx.policy, candidate)
+        held = self._held(tx.policy, prepared)
         if held and draft.kind == "working" and row.extra["status"] != Status.QUARANTINED:
             raise PolicyError(held)  # a session replays what is merely quarantined
         record = self._items.write(tx, scope, row, [*earlier, present], outdated, held)
@@ -306,12 +305,11 @@ class _Importer:
             self._notices.append(Skipped(row.where, f"Masked ({found}) in memory {format_id(record.id)}."))
         if latest.quarantine:
             report.quarantined += 1
-            self._notices.append(
-                Skipped(row.where, f"Quarantined as memory {format_id(record.id)}: {latest.quarantine}")
-            )
+            said = f"Quarantined as memory {format_id(record.id)}: {latest.quarantine}"
+            self._notices.append(Skipped(row.where, said))
 
-    def _held(self, policy: Policy, candidate: _PreparedRow) -> str:
-        row, rule = candidate.row, policy.rule(candidate.draft.kind)
+    def _held(self, policy: Policy, prepared: _PreparedRow) -> str:
+        row, rule = prepared.row, policy.rule(prepared.draft.kind)
         is_ours = self._source.is_export or is_csv_export(row)
         status = row.extra["status"] if is_ours else None
         # As a note it would wait for nobody, even if it rests on a rejected memory.
@@ -348,7 +346,7 @@ def _provenance(row: ExternalMemory) -> dict[str, Any]:
     return {"locator": row.locator, **{name: value for name, value in besides.items() if value}}
 
 
-def supersede_reworded(
+def _supersede_reworded(
     engine: Engine, source: ExternalSource, writer: Writer, scope_of: Callable[[ExternalMemory], str]
 ) -> Iterator[Skipped]:
     """Says what became of each. Only a source of the same name counts, since every table has an id 1."""

@@ -100,11 +100,9 @@ def import_signed(
     with closing(export.batches()) as batches:
         for batch in batches:
             with engine.write() as write_tx:
-                skipped = [
-                    Skipped(where, why) for where, line in batch if (why := importer.take(write_tx, where, line))
-                ]
-            for row in skipped:
-                report.omissions.add(row)
+                refusals = [(where, why) for where, line in batch if (why := importer.take(write_tx, where, line))]
+            for where, why in refusals:
+                report.omissions.add(Skipped(where, why))
             progress("Importing", report.added + report.already_there, export.memories)
     report.lossless = True
     report.notes.append(f"The enrolled key {review_key_id(export.key)} signed it, so trust and decisions were kept.")
@@ -140,13 +138,11 @@ class CarriedHolds:
         """`added` gives the new ids by the exported ones."""
         for ids, terms, reason, token, line in self._orders:
             if covered := [new for old, new in added.items() if old in ids]:
-                erased = erasures.erased(tx)
-                said = "" if erased and erased.match("", [reason]) else reason
                 if (seq := self._placed.get(token, 0)) in tx.chain.aims:
                     holds.record_amendment(tx, self._reviewer, seq, covered, (), {})
                     continue
                 # Scopes and ids are others here, so only a person is followed.
-                target = _target_in(line, erased)
+                target, said = _target_in(line, erasures.erased(tx)), erasures.unless_erased(tx, reason)
                 target = replace(target, scope=None) if target and target.by == "subject" else None
                 hashed = holds.hashed_target(self._ledger, target) if target else {}
                 self._placed[token] = holds.record_order(
@@ -200,7 +196,7 @@ class _SignedImporter:
 
     def _source(self, tx: WriteTransaction, line: Line) -> str | None:
         versions = export_format.versions_of(line)
-        if reason := self._names_erased(tx, line["name"], *(version.version for version in versions)):
+        if reason := self._erasures.named_in(tx, line["name"], *(version.version for version in versions)):
             return reason
         try:
             screened = [screened_source(tx.policy, line["name"], *version[1:]) for version in versions]
@@ -211,20 +207,19 @@ class _SignedImporter:
         source = tx.tables.sources.load([number])[number]
         if fault := source_faults(tx, {number: source}).get(number):
             raise TamperedError(f"The source {source.name!r} {fault}.")
-        if [version[:2] for version in source.versions] != [
-            version[:2] for version in versions[: len(source.versions)]
-        ]:
+        shared, later = versions[: len(source.versions)], versions[len(source.versions) :]
+        if [version[:2] for version in source.versions] != [version[:2] for version in shared]:
             self.differing += 1
-        elif later := versions[len(source.versions) :]:
+        elif later:
             for version in later:
-                text = self._unless_erased(tx, version.text)
-                version = version._replace(text=text, link=self._unless_erased(tx, version.link))
+                text, link = (self._erasures.unless_erased(tx, part) for part in (version.text, version.link))
+                version = version._replace(text=text, link=link)
                 tx.tables.sources.add_version(number, version)
                 source = replace(source, versions=(*source.versions, version))
             tx.log(Action.SOURCE_CHANGED, source=number, digest=source_digest(source))
         return None
 
-    def _order(self, tx: WriteTransaction, line: Line) -> str | None:
+    def _order(self, tx: WriteTransaction, line: Line) -> None:
         ids, action = set(map(parse_id, line["ids"])), Action.HELD if line["order"] == "hold" else Action.RESTRICTED
         token = f"{line['token']}/{ids_digest(ids)[:16]}"
         orders = (decision for decision in tx.chain.genuine.values() if decision.action == action)
@@ -236,9 +231,8 @@ class _SignedImporter:
         target = _target_in(line, erased) if not same else None
         # An order of this very store is not placed again for the sake of its target.
         is_new = target and all(token_of(tx.chain.genuine[seq]) != line["token"] for seq in earlier)
-        if (standing := next((seq for seq in same if seq in hold_targets(tx)), 0)) and ids - tx.chain.ids_under(
-            standing
-        ):
+        standing = next((seq for seq in same if seq in hold_targets(tx)), 0)
+        if standing and ids - tx.chain.ids_under(standing):
             holds.record_amendment(tx, self._reviewer, standing, ids, (), {})
         elif (ids or is_new) and not standing and token not in earlier.values():
             self._announce(tx)
@@ -246,16 +240,12 @@ class _SignedImporter:
             if target:
                 spared = sorted(map(parse_id, line["spared"]))
                 terms |= {**holds.hashed_target(self._ledger, target), "spared": spared}
-                ids |= (
-                    set(holds.matching_ids(tx, holds.selector_of(target))).difference(spared)
-                    if target.by != "id"
-                    else set()
-                )
+                if target.by != "id":
+                    ids |= set(holds.matching_ids(tx, holds.selector_of(target))).difference(spared)
             now, tx.now = tx.now, export_format.moment(line["at"])
-            words = (self._unless_erased(tx, line[name]) for name in ("by", "reason"))
+            words = (self._erasures.unless_erased(tx, line[name]) for name in ("by", "reason"))
             holds.record_order(tx, action, next(words), ids, {**terms, "imported": token}, next(words), target)
             tx.now = now
-        return None
 
     def _stub(self, tx: WriteTransaction, line: Line) -> str | None:
         tables, stub = tx.tables, export_format.stub_of(line, 0)
@@ -291,7 +281,7 @@ class _SignedImporter:
         if reason := reason or next(filter(None, (_refusal(tx, record, r) for r in record.revisions)), None):
             return reason
         self._announce(tx)
-        revisions = [r._replace(pins=pins_for(tx, record.scope, _versions(r))) for r in record.revisions]
+        revisions = [r._replace(pins=pins_for(tx, record.scope, export_format.pins_of(r))) for r in record.revisions]
         record = replace(record, number=tables.memories.next_number(), revisions=tuple(revisions[:1]))
         repeats = {export_format.moment(event["at"]): int(event["repeats"]) for event in events if "repeats" in event}
         for at, total in repeats.items():
@@ -307,9 +297,9 @@ class _SignedImporter:
             record = replace(record, revisions=(*record.revisions, revision))
             tables.memories.add_latest_revision(record)
         for event in events:
-            event["by"] = self._unless_erased(tx, event["by"])
+            event["by"] = self._erasures.unless_erased(tx, event["by"])
             if said := event.get("decision"):
-                said["reason"] = self._unless_erased(tx, said["reason"])
+                said["reason"] = self._erasures.unless_erased(tx, said["reason"])
         # Its tally named the other store's orders. Those came first, with its id.
         record = record.with_tally(orders=()) if record.tally.orders else record
         record = with_holds(tx, record, tx.records(record.parents) if tx.chain.aims else ())
@@ -338,22 +328,11 @@ class _SignedImporter:
             self._kept_out.add(id_)
         return reason
 
-    def _names_erased(self, tx: WriteTransaction, *texts: str) -> str | None:
-        erased = self._erasures.erased(tx)
-        return erased.match("", texts) if erased else None
-
-    def _unless_erased(self, tx: WriteTransaction, text: str) -> str:
-        return "" if self._names_erased(tx, text) else text
-
 
 def _target_in(line: Line, erased: ErasedSet | None) -> HoldTarget | None:
     """Unless it names someone who was erased here."""
     target = HoldTarget.from_body(line["aim"]) if "aim" in line else None
     return None if target and erased and erased.match("", [*target.names, target.scope or ""]) else target
-
-
-def _versions(revision: Revision) -> dict[str, str]:
-    return {pin.name: pin.version for pin in revision.pins}
 
 
 def _refusal(tx: WriteTransaction, record: Record, revision: Revision) -> str | None:

@@ -12,13 +12,9 @@ from ebbing.external.detection import MAX_ENTRIES, NEVER_STORES
 from ebbing.external.eraser import Copy
 from ebbing.external.erasure.packed_values import MAX_BYTES, UNREAD
 from ebbing.external.source import ExternalSource
-from ebbing.external.sqlite.eraser import values_in
-from ebbing.external.sqlite.reader import opened_copy, tables_in
+from ebbing.external.sqlite.reader import opened_copy, tables_in, values_in
 from ebbing.model.errors import EbbingError
 from ebbing.storage.sqlite import header
-
-# Says what to do about a file, if it is of a kind that belongs with the store.
-Companion = Callable[[Path], Copy | None]
 
 _IN_A_FILE = "Delete the file, or take the person out of it."
 _SIDE_FILES = ("-wal", "-shm", "-journal")
@@ -26,10 +22,9 @@ _NOT_TEXT = {".png", ".jpg", ".jpeg", ".gif", ".ico", ".webp", ".pyc", ".faiss",
 
 
 def copies_near(
-    own: Collection[Path], *, inside: Collection[Path] = (), companion: Companion | None = None
+    own: Collection[Path], inside: Collection[Path], companion: Callable[[Path], Copy | None] = lambda _: None
 ) -> Iterator[Copy]:
     """Every file `inside` these folders. Beside the store, only backups of its files and what `companion` knows."""
-    companion = companion or (lambda _: None)
     seen = {file.resolve() for file in own}
     backups = {(file.parent, file.stem, file.name) for file in seen}
     folders = {folder.resolve() for folder in inside}

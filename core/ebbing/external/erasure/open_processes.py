@@ -34,19 +34,18 @@ def refuse_if_open(files: Sequence[Path]) -> None:
 def refuse_if_any(held: Callable[[psutil.Process], Path | None]) -> None:
     """Other accounts' processes cannot be looked into. Only a lock shows those."""
     for looks_left in reversed(range(_LOOKS)):
-        if not (refusal := _first_refusal(held)):
+        if not (refusal := next(_refusals(held), None)):
             return
         if not looks_left:
             raise refusal
         time.sleep(_PAUSE_SECONDS)
 
 
-def _first_refusal(held: Callable[[psutil.Process], Path | None]) -> StoreFileError | None:
+def _refusals(held: Callable[[psutil.Process], Path | None]) -> Iterator[StoreFileError]:
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
             if file := held(process):
-                return in_use(file, f"{process.name()} (process {process.pid})")
-    return None
+                yield in_use(file, f"{process.name()} (process {process.pid})")
 
 
 @contextmanager

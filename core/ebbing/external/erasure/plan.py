@@ -84,7 +84,7 @@ class ExternalPlan:
 
     @property
     def counts(self) -> dict[str, int]:
-        threads = sum(trace.row.what == THREAD for trace in self.other_rows)
+        threads = sum(other.row.what == THREAD for other in self.other_rows)
         counts = {"memories": len(self.memories), "derived": 0, "other_rows": len(self.other_rows) - threads}
         return counts | ({"threads": threads} if threads else {})
 
@@ -94,7 +94,7 @@ class ExternalPlan:
         if "threads" in counts:
             parts.append(counted(counts["threads"], "whole thread"))
         if counts["other_rows"]:
-            kinds = ", ".join(dict.fromkeys(trace.row.what for trace in self.other_rows if trace.row.what != THREAD))
+            kinds = ", ".join(dict.fromkeys(other.row.what for other in self.other_rows if other.row.what != THREAD))
             parts.append(f"{counted(counts['other_rows'], 'other row')} ({kinds})")
         nothing = "No row would be erased." if self.matches else "No row matches."
         summary = nothing if self.is_empty else f"This would erase {' and '.join(parts)}."
@@ -112,21 +112,27 @@ def plan_external_erasure(
 ) -> ExternalPlan:
     if selector.by not in (SelectorKind.SUBJECT, SelectorKind.ID, SelectorKind.SCOPE):
         raise InvalidInputError(f"The {source.title} records no {selector.by}s. Erase by subject or by id.")
-    plan = ExternalPlan(
-        selector, tuple(eraser.notes), tuple(filter(None, (*eraser.warnings, eraser.unchecked))), eraser.rewrites
-    )
+    warnings = tuple(filter(None, (*eraser.warnings, eraser.unchecked)))
+    plan = ExternalPlan(selector, tuple(eraser.notes), warnings, eraser.rewrites)
     if selector.covers(DEFAULT_SCOPE):
-        _Planner(plan, source, eraser, list(_rows_with_progress(eraser, progress))).fill()
+        _Planner(plan, source, eraser, progress).fill()
     return plan
 
 
 class _Planner:
-    def __init__(self, plan: ExternalPlan, source: ExternalSource, eraser: Eraser, rows: list[StoredRow]) -> None:
-        self._plan, self._source, self._rows = plan, source, rows
+    def __init__(self, plan: ExternalPlan, source: ExternalSource, eraser: Eraser, progress: Progress) -> None:
+        self._plan, self._source = plan, source
+        self._rows: list[StoredRow] = []
+        for done, row in enumerate(eraser.rows()):
+            if not done % _REPORT_EVERY:
+                progress("Searching the rows", done, 0)
+            self._rows.append(row)
         self._subject, self._choices = SubjectMatcher(plan.selector), plan.selector.choices
+        # Nothing is redacted in another product's store, so what was meant to stay in part stays whole.
+        self._spared = {*self._choices.spared, *self._choices.redacted}
         self._certain: dict[Hashable, str] = {}
         self._possible: dict[Hashable, str] = {}
-        self._first = {row.group: row for row in reversed(rows)}
+        self._first = {row.group: row for row in reversed(self._rows)}
         self._listed: dict[Hashable, list[tuple[int, ExternalMemory]]] = defaultdict(list)
         twins: Counter[int] = Counter()
         for memory in source.rows():
@@ -146,11 +152,8 @@ class _Planner:
                 self._plan.matches.extend(self._matches_in(group, why, group in gone or fates[group]))
         for group, memories in self._listed.items():
             for id_, memory in memories if group in gone else ():
-                why = (
-                    MatchReason.TAGGED
-                    if any(map(self._subject.is_label, memory.owners))
-                    else reasons.get(group, MatchReason.MENTIONS)
-                )
+                is_tagged = any(map(self._subject.is_label, memory.owners))
+                why = MatchReason.TAGGED if is_tagged else reasons.get(group, MatchReason.MENTIONS)
                 self._plan.memories.append(ErasedMemory(id_, memory, why))
         for row in self._rows:
             if row.group in gone:
@@ -217,11 +220,7 @@ class _Planner:
         return True if any(id_ in self._choices.added for id_ in self._ids(group)) else self._choices.take_rest
 
     def _is_spared(self, group: Hashable) -> bool:
-        """Nothing is redacted in another product's store, so what was meant to stay in part stays whole."""
-        choices = self._choices
-        return bool(choices.spared or choices.redacted) and any(
-            id_ in choices.spared or id_ in choices.redacted for id_ in self._ids(group)
-        )
+        return bool(self._spared) and not self._spared.isdisjoint(self._ids(group))
 
     def _defers(self, group: Hashable) -> bool:
         """The history of a memory, say, needs no decision but the one on that memory."""
@@ -243,9 +242,8 @@ class _Planner:
         plan.rows.append(row)
         if row.what == ENTRY:
             if row.within[0] not in gone:  # or its file is listed
-                plan.memories.append(
-                    ErasedMemory(self._ids(row.group)[0], ExternalMemory(row.where, row.where, row.text), why)
-                )
+                memory = ExternalMemory(row.where, row.where, row.text)
+                plan.memories.append(ErasedMemory(self._ids(row.group)[0], memory, why))
         elif row.what != RECORD or row.group not in self._listed:
             follows = bool(row.follows) and all(group in gone for group in row.follows)
             plan.other_rows.append(HiddenRow(row, BELONGS if follows or row.group in self._listed else why))
@@ -265,10 +263,3 @@ class _Planner:
         # A thread keeps its id as it grows.
         text = "" if row.what == THREAD else row.text
         return [shown_id(self._source, ExternalMemory(row.where, f"{row.what}/{row.where}", text))]
-
-
-def _rows_with_progress(eraser: Eraser, progress: Progress) -> Iterator[StoredRow]:
-    for done, row in enumerate(eraser.rows()):
-        if not done % _REPORT_EVERY:
-            progress("Searching the rows", done, 0)
-        yield row

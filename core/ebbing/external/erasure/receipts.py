@@ -90,13 +90,11 @@ def account_lock(purpose: str) -> Iterator[None]:
     lock = FileLock(home.data_folder() / f"in-place-{purpose}.lock", mode=0o600)
     try:
         home.data_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
-        lock.acquire()
+        held = lock.acquire()
     except OSError as error:
         raise KeysUnavailableError(f"Ebbing's folder {home.data_folder()} cannot be used: {error.strerror}.") from error
-    try:
+    with held:
         yield
-    finally:
-        lock.release()
 
 
 def _folder(store: str) -> Path:

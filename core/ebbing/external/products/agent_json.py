@@ -56,15 +56,12 @@ def _kind(candidate: Candidate) -> str:
         first = next(iter(candidate.document.values()), None)
         return "procedure" if isinstance(first, dict) and {"steps", "timestamp"} <= first.keys() else ""
     keys = candidate.first_record().keys()
-    if {"user", "agent", "timestamp"} <= keys and not _has_role(keys, ColumnRole.TEXT):
+    roles = (meaning[0] for meaning in map(meaning_of, keys) if meaning)
+    if {"user", "agent", "timestamp"} <= keys and ColumnRole.TEXT not in roles:
         return "episode"
     # With an owner, an expiry or the like, it is better read as a table.
     others = keys - {"content", "timestamp", "category", "metadata"}
     return "fact" if {"content", "timestamp"} <= keys and not any(map(meaning_of, others)) else ""
-
-
-def _has_role(keys: Any, role: ColumnRole) -> bool:
-    return any(meaning and meaning[0] is role for meaning in map(meaning_of, keys))
 
 
 def _rows(files: dict[str, Candidate]) -> Rows:

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 from ebbing import home
 from ebbing.erasure.receipt import ProofCheck
-from ebbing.external.candidate import Candidate, is_link
+from ebbing.external.candidate import START_BYTES, Candidate, is_link
 from ebbing.external.eraser import (
     DRAFT,
     ENTRY,
@@ -35,7 +35,7 @@ from ebbing.external.product import Product
 from ebbing.external.source import AdapterItem, ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.model.checks import MAX_FIELDS_BYTES, MAX_TEXT_BYTES
 from ebbing.model.display import one_line
-from ebbing.model.errors import EbbingError, InvalidInputError
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Skipped
 from ebbing.storage.sqlite.header import SQLITE_MAGIC
 
@@ -120,12 +120,8 @@ def _first_files(folder: Path) -> list[Path]:
 
 
 def _are_text(files: list[Path]) -> bool:
-    starts = []
-    for file in files:
-        try:
-            starts.append(Candidate(file).start)
-        except EbbingError:
-            continue  # empty or unreadable, which says nothing either way
+    # An empty or unreadable file says nothing either way.
+    starts = [start for file in files if (start := nearby_files.start_of(file, START_BYTES))]
     has_database = any(start.startswith(SQLITE_MAGIC) or start[8:12] == b"DUCK" for start in starts)
     return not has_database and 2 * sum(b"\0" in start for start in starts) <= len(starts)
 
@@ -223,9 +219,8 @@ class ClaudeMemoryEraser(Eraser):
                 yield StoredRow(path, place, "empty folder", place.as_posix(), owners=place.parts)
 
     def delete(self, rows: Sequence[StoredRow]) -> None:
-        for file in self.files():
-            if _is_draft(file):
-                file.unlink()
+        for draft in filter(_is_draft, self.files()):
+            draft.unlink()
         whole = [row.key for row in rows if row.what != ENTRY]
         cuts: dict[Path, set[int]] = defaultdict(set)
         for row in rows:
@@ -277,29 +272,26 @@ class ClaudeMemoryEraser(Eraser):
 
 
 def _file_rows(file: Path, name: str, files: Collection[str], near: Sequence[Hashable]) -> Iterator[StoredRow]:
-    raw, owners = _read(file), name.split("/")[:-1]
+    raw = _read(file)
+    file_row = partial(StoredRow, file, name, RECORD, name, owners=name.split("/")[:-1], near=near)
     try:
         text = _text_of(raw)[0]
     except ValueError:
         strings = unpacked_strings(raw)
-        yield StoredRow(file, name, RECORD, name, main_text(strings), [name, *strings], owners, near=near, shared=True)
+        yield file_row(main_text(strings), [name, *strings], shared=True)
         return
     is_note = file.suffix.lower() in _CUTTABLE
     if len(parts := note_entries.split(text)) < 2 or not is_note:
         is_list = not is_note and len(text.split()) > 1
-        yield StoredRow(
-            file, name, RECORD, name, text, [name, *unpacked_strings(text)], owners, near=near, shared=is_list
-        )
+        yield file_row(text, [name, *unpacked_strings(text)], shared=is_list)
         return
-    rows = list(_entry_rows(file, name, text, parts, files))
+    rows = _entry_rows(file, name, text, parts, files)
     body = [row.group for row, part in zip(rows, parts, strict=True) if part.kind not in _TITLES or file.name == INDEX]
-    yield StoredRow(file, name, RECORD, name, "", [name], owners, body or [row.group for row in rows], near=near)
+    yield file_row("", [name], follows=body or [row.group for row in rows])
     yield from rows
 
 
-def _entry_rows(
-    file: Path, name: str, text: str, parts: list[NoteEntry], files: Collection[str]
-) -> Iterator[StoredRow]:
+def _entry_rows(file: Path, name: str, text: str, parts: list[NoteEntry], files: Collection[str]) -> list[StoredRow]:
     rows: list[StoredRow] = []
     headings = sum(part.kind is NoteEntryKind.HEADING for part in parts)
     in_record = False  # among the "Key: value" lines that follow one such as "Name: Ana"
@@ -329,7 +321,7 @@ def _entry_rows(
             shared=covers_many or (part.kind in _TITLES and bool(_SEVERAL.search(said))),
         )
         rows.append(row)
-        yield row
+    return rows
 
 
 def _read(file: Path) -> bytes:

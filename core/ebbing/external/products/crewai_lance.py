@@ -131,9 +131,9 @@ def _leftovers(folder: Path) -> Leftovers:
                 if (key := hash((row["id"], row["content"]))) not in seen:
                     seen.add(key)
                     where = f"{folder.name}, version {version['version']}, record {row['id']}"
-                    trace = LeftoverKind.REPLACED if hash(row["id"]) in live else LeftoverKind.DELETED
-                    yield Leftover(trace, where, row["content"] or "")
-                    if trace is LeftoverKind.DELETED:
+                    kind = LeftoverKind.REPLACED if hash(row["id"]) in live else LeftoverKind.DELETED
+                    yield Leftover(kind, where, row["content"] or "")
+                    if kind is LeftoverKind.DELETED:
                         yield Leftover(LeftoverKind.ORPHANED_VECTOR, where)
         # Rows that were dead before the oldest version stay in their file, where LanceDB cannot read them.
         if dead := min(_count(versions[end], "total_deletion_file_rows") for end in (0, -1)):

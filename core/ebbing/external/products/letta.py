@@ -11,12 +11,10 @@ from ebbing.external.product import Product
 from ebbing.external.source import ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.model.checks import MAX_NESTING
 from ebbing.model.display import counted
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import StoreFileError, file_errors
 from ebbing.model.progress import Skipped
 from ebbing.text_files.json_lines import has_more_containers
-from ebbing.text_files.plain_text import (
-    open_text,
-)
+from ebbing.text_files.plain_text import open_text
 
 MAX_FILE_BYTES = 100_000_000
 MAX_CONTAINERS = 4_000_000
@@ -46,13 +44,11 @@ def _check_size(path: Path) -> None:
 
 def _loaded(path: Path, encoding: str) -> Any:
     try:
-        _check_size(path)
-        with open_text(path, encoding) as file:
+        with file_errors(f"{path} cannot be read"), open_text(path, encoding) as file:
+            _check_size(path)
             document = _parsed(path, file.read().lstrip("\ufeff"))
         # Many published files are encoded twice.
         return _parsed(path, document) if isinstance(document, str) else document
-    except OSError as error:
-        raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error
     except json.JSONDecodeError as error:
         raise StoreFileError(f"{path} is not valid JSON: {error.msg}, line {error.lineno}.") from None
     except (ValueError, RecursionError):

@@ -90,9 +90,9 @@ def _relation(where: str, line: dict[str, Any]) -> ExternalMemory | Skipped:
         text=relation_text(**parts),
         owners=(parts["source"], parts["target"]),
         relation=parts,
-        extra=_other_than(line, *_RELATION_KEYS.values()),
+        extra=_other_than(line, *_RELATION),
         kind="relation",
-        ref={key: line[key] for key in _RELATION_KEYS.values()},
+        ref={key: line[key] for key in _RELATION},
     )
 
 
@@ -147,7 +147,7 @@ class McpMemoryEraser(Eraser):
             replace_file(self._file, self._without({row.key for row in rows}))
 
     def copies(self) -> Iterator[Copy]:
-        return nearby_files.copies_near(self.files(), inside=self._picked)
+        return nearby_files.copies_near(self.files(), self._picked)
 
     def stored_values(self) -> Iterator[bytes]:
         return (line for _, line in self._lines())

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ebbing.external.candidate import Candidate
-from ebbing.external.eraser import RECORD, Copy, StoredRow, decoded, parsed
-from ebbing.external.erasure import nearby_files
+from ebbing.external.eraser import RECORD, StoredRow, decoded, parsed
 from ebbing.external.erasure.packed_values import main_text, unpacked_strings
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.values import names_in, object_of, parsed_json, rest_of
@@ -131,6 +130,7 @@ class OpenAIAgentsEraser(SqliteEraser):
     limits = ("Images and files are found by their session alone, and encrypted reasoning by the item it led to.",)
 
     def __init__(self, source: ExternalSource) -> None:
+        super().__init__(source)
         self._database = source.paths["database"].resolve()
         with opened_copy(self._database) as connection:
             columns = {table: set(names) for table, names in tables_in(connection).items()}
@@ -139,11 +139,6 @@ class OpenAIAgentsEraser(SqliteEraser):
         self._sessions += sorted(_SIDE_TABLES & columns.keys())
         self.tables = {self._database: (*self._messages, *self._sessions)}
         self.columns = _MESSAGE_COLUMNS.union(_SESSION_COLUMNS, *(columns[table] for table in self._sessions))
-        self._picked = nearby_files.picked_folder(source)
-
-    def copies(self) -> Iterator[Copy]:
-        yield from super().copies()
-        yield from nearby_files.copies_near(self.files(), inside=self._picked)
 
     def group_of(self, memory: ExternalMemory) -> Hashable:
         return memory.ref["table"], memory.ref["id"]

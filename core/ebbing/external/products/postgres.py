@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from ebbing.external.eraser import THREAD, Copy, StoredRow
-from ebbing.external.erasure import nearby_files
 from ebbing.external.postgres import (
     URL_HELP,
     Connection,
@@ -20,7 +19,7 @@ from ebbing.external.postgres import (
 )
 from ebbing.external.product import Product
 from ebbing.external.products.langgraph.postgres import CheckpointTable, ItemTable, VectorTable
-from ebbing.external.products.mem0.history import HistoryEraser, history_knowing, history_rows, other_mem0_store
+from ebbing.external.products.mem0.history import HistoryEraser, history_knowing, history_rows
 from ebbing.external.products.mem0.stores import Mem0Table
 from ebbing.external.source import ExternalMemory, ExternalSource, Leftovers, Rows
 from ebbing.external.sqlite.eraser import IN_A_TABLE
@@ -102,7 +101,8 @@ class PostgresEraser(HistoryEraser):
             self._own = {table.label: table for table in sorted(own, key=lambda table: table.is_auxiliary)}
             self._others = [table for table in tables.values() if not isinstance(table, ProductTable)]
             live = self._live(connection)
-        super().__init__(source.paths.get("history") or history_knowing(live), expected=source.has_history)
+        history = source.paths.get("history") or history_knowing(live)
+        super().__init__(replace(source, paths={"history": history}) if history else source)
         self.notes = [f"Tables searched: {', '.join(table.label for table in own)}.", *self.notes]
 
     def group_of(self, memory: ExternalMemory) -> Hashable:
@@ -132,7 +132,6 @@ class PostgresEraser(HistoryEraser):
 
     def copies(self) -> Iterator[Copy]:
         yield from super().copies()
-        yield from nearby_files.copies_near(self.files(), companion=other_mem0_store)
         for table in self._others:
             name = f"the table {table.label}"
             if table.is_fully_readable:

@@ -119,7 +119,7 @@ def _memory(where: str, row: dict[str, Any]) -> ExternalMemory:
 
 def _leftovers(opened: Callable[[], AbstractContextManager[_Database]], path: Path, is_duckdb: bool) -> Leftovers:
     with opened() as database:
-        for table, column, trace in (
+        for table, column, kind in (
             ("memory_history", "old_content", LeftoverKind.REPLACED),
             ("memory_archive", "content", LeftoverKind.DELETED),
             ("memories_fts_content", "c0", LeftoverKind.DELETED),
@@ -127,7 +127,7 @@ def _leftovers(opened: Callable[[], AbstractContextManager[_Database]], path: Pa
             if column in database.tables.get(table, ()):
                 for (text,) in database.select(f"SELECT {column} FROM {table} EXCEPT SELECT content FROM memories"):
                     if text:
-                        yield Leftover(trace, f"{path.name}, {table}", str(text))
+                        yield Leftover(kind, f"{path.name}, {table}", str(text))
     if not is_duckdb:
         yield from unused_text(path)
 

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from ebbing.erasure.receipt import ProofCheck
 from ebbing.external.eraser import Copy, Eraser, StoredRow
+from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.open_processes import in_use
-from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in
+from ebbing.external.source import ExternalSource
+from ebbing.external.sqlite.reader import opened_copy, quoted, tables_in, values_in
 from ebbing.model.errors import StoreFileError
 from ebbing.storage.sqlite.connection import explained, sqlite_uri
 
@@ -28,6 +30,9 @@ class SqliteEraser(Eraser):
     tables: dict[Path, Collection[str]]
     columns: Collection[str] | None = None  # of those tables, where `rows` would not read one that was added
 
+    def __init__(self, source: ExternalSource) -> None:
+        self.folders = nearby_files.picked_folder(source)  # every file in them is searched for copies
+
     @property
     def rewrites(self) -> bool:
         return bool(self.tables)
@@ -43,7 +48,9 @@ class SqliteEraser(Eraser):
             for database, connection in connections.items():
                 with explained(database), connection:
                     connection.execute("BEGIN")
-                    delete_rows(connection, database, rows)
+                    for key in (row.key for row in rows):
+                        if isinstance(key, Rowid) and key.database == database:
+                            connection.execute(f"DELETE FROM {quoted(key.table)} WHERE rowid = ?", [key.rowid])
 
     def compact(self) -> list[ProofCheck]:
         if not self.tables:
@@ -66,6 +73,14 @@ class SqliteEraser(Eraser):
                     yield from values_in(connection, table)
 
     def copies(self) -> Iterator[Copy]:
+        yield from self.copies_in_tables()
+        yield from nearby_files.copies_near(self.files(), self.folders, self.companion)
+
+    def companion(self, file: Path) -> Copy | None:
+        """What to do about a file near the store, if it is of a kind that belongs with it."""
+        return None
+
+    def copies_in_tables(self) -> Iterator[Copy]:
         for database, own in self.tables.items():
             with opened_copy(database) as connection:
                 for table, columns in tables_in(connection).items():
@@ -94,15 +109,3 @@ def exclusively(database: Path) -> Iterator[sqlite3.Connection]:
                 raise in_use(database) from None
             raise
         yield connection
-
-
-def delete_rows(connection: sqlite3.Connection, database: Path, rows: Sequence[StoredRow]) -> None:
-    for key in (row.key for row in rows):
-        if isinstance(key, Rowid) and key.database == database:
-            connection.execute(f"DELETE FROM {quoted(key.table)} WHERE rowid = ?", [key.rowid])
-
-
-def values_in(connection: sqlite3.Connection, table: str, columns: str = "*") -> Iterator[bytes]:
-    connection.text_factory = bytes
-    rows = connection.execute(f"SELECT {columns} FROM {quoted(table)}")
-    return (value for row in rows for value in row if isinstance(value, bytes))

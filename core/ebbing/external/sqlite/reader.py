@@ -3,19 +3,17 @@
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ebbing.erasure.temporary_copies import private_folder
 from ebbing.external.fields.values import MAX_VALUE_BYTES
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import StoreFileError, file_errors
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.connection import explained, sqlite_uri
-from ebbing.text_files.plain_text import (
-    is_decoded,
-)
+from ebbing.text_files.plain_text import is_decoded
 
 _ATTEMPTS = 5
 _WAL_HEADER_BYTES = 32
@@ -28,7 +26,7 @@ def opened_copy(path: Path) -> Iterator[sqlite3.Connection]:
     header.check_not_truncated(path)
     with private_folder() as folder:
         copy = folder / "source.db"
-        copy_while_unchanged(path.resolve(), copy, _SIDE_FILES)
+        copy_while_unchanged(path.resolve(), copy)
         with explained(path), closing(sqlite3.connect(copy)) as connection:
             connection.text_factory = bytes
             yield connection
@@ -86,6 +84,12 @@ def table_rows(
         yield dict(zip(columns, row, strict=True))
 
 
+def values_in(connection: sqlite3.Connection, table: str, columns: str = "*") -> Iterator[bytes]:
+    connection.text_factory = bytes
+    rows = connection.execute(f"SELECT {columns} FROM {quoted(table)}")
+    return (value for row in rows for value in row if isinstance(value, bytes))
+
+
 def bounded(column: str, limit: int = MAX_VALUE_BYTES) -> str:
     return f"iif(length({column}) > {limit}, substr({column}, 1, {limit + 1}), {column})"
 
@@ -94,14 +98,15 @@ def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def copy_while_unchanged(original: Path, copy: Path, side_files: tuple[str, ...]) -> None:
+def copy_while_unchanged(original: Path, copy: Path, side_files: tuple[str, ...] = _SIDE_FILES) -> None:
     files = [(Path(f"{original}{suffix}"), Path(f"{copy}{suffix}")) for suffix in ("", *side_files)]
 
     def state() -> list[tuple[Path, object]]:
         return [(file, _version(file, is_log=file == Path(f"{original}-wal"))) for file, _ in files if file.exists()]
 
     for _ in range(_ATTEMPTS):
-        try:
+        # A side file may go away as its owner finishes a write.
+        with file_errors(f"{original} cannot be copied for reading"), suppress(FileNotFoundError):
             before = state()
             for source, target in files:
                 target.unlink(missing_ok=True)
@@ -109,10 +114,6 @@ def copy_while_unchanged(original: Path, copy: Path, side_files: tuple[str, ...]
                     shutil.copyfile(source, target)
             if state() == before:
                 return
-        except FileNotFoundError:
-            continue  # a side file went away as its owner finished a write
-        except OSError as error:
-            raise StoreFileError(f"{original} cannot be copied for reading: {error.strerror}.") from error
     raise StoreFileError(f"{original} keeps changing. Stop the program that writes to it, then try again.")
 
 

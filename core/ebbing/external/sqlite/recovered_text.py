@@ -62,9 +62,8 @@ def _without_lemmas(data: bytes) -> bytes:
     """mem0 stores each text twice, and one find is enough."""
     for found in _PICKLED_LEMMAS.finditer(data):
         end = min(found.end() + int.from_bytes(found[1] or found[2], "little"), len(data))
-        if data[end : end + 1] == b"\x94" and _PICKLED_TEXT.search(
-            data, max(0, 2 * found.end() - end - 400), found.start()
-        ):
+        earliest = max(0, 2 * found.end() - end - 400)
+        if data[end : end + 1] == b"\x94" and _PICKLED_TEXT.search(data, earliest, found.start()):
             data = data[: found.end()] + bytes(end - found.end()) + data[end:]
     return data
 

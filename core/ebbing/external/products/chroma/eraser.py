@@ -10,15 +10,15 @@ from typing import Any, NamedTuple
 
 from ebbing.erasure.receipt import ProofCheck
 from ebbing.external.eraser import RECORD, Copy, StoredRow, decoded, files_under, parsed
-from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.packed_values import unpacked_strings
 from ebbing.external.fields.headings import described
+from ebbing.external.products.chroma import library
 from ebbing.external.products.chroma.index import COLLECTION, FILLER, IS_LIVE, applied_up_to, clean, folders
-from ebbing.external.products.chroma.library import DOCUMENT, ChromaLibrary
-from ebbing.external.products.mem0.history import HistoryEraser, history_rows, memory_group, other_mem0_store
+from ebbing.external.products.chroma.library import DOCUMENT
+from ebbing.external.products.mem0.history import HistoryEraser, history_rows, memory_group
 from ebbing.external.source import ExternalMemory, ExternalSource
-from ebbing.external.sqlite.eraser import Rowid, exclusively, values_in
-from ebbing.external.sqlite.reader import opened_copy, tables_in
+from ebbing.external.sqlite.eraser import Rowid, exclusively
+from ebbing.external.sqlite.reader import opened_copy, tables_in, values_in
 
 _ARRAYS = "embedding_metadata_array"
 _TABLES = (
@@ -47,16 +47,13 @@ class ChromaEraser(HistoryEraser):
     columns = None
 
     def __init__(self, source: ExternalSource) -> None:
-        super().__init__(source.paths.get("history"), expected=source.has_history)
+        super().__init__(source)
         self._database = source.paths["database"].resolve()
-        self._folder = self._database.parent
-        self._library = ChromaLibrary(self._database)
-        self._companion = other_mem0_store if source.has_history else None
-        self._picked = nearby_files.picked_folder(source)
+        self.folders.append(self._database.parent)
         self.tables = {self._database: _TABLES, **self.tables}
 
     def files(self) -> list[Path]:
-        indexes = (file for index in folders(self._folder) for file in files_under(index))
+        indexes = (file for index in folders(self._database.parent) for file in files_under(index))
         return [*super().files(), *indexes]
 
     def group_of(self, memory: ExternalMemory) -> Hashable:
@@ -82,18 +79,15 @@ class ChromaEraser(HistoryEraser):
                 key = Rowid(self._database, _ARRAYS, rowid)
                 yield StoredRow(key, (_ARRAYS, number), "list item", f"list of deleted record {number}", decoded(value))
 
-    def copies(self) -> Iterator[Copy]:
-        yield from super().copies()
+    def copies_in_tables(self) -> Iterator[Copy]:
+        yield from super().copies_in_tables()
         with opened_copy(self._database) as connection:
             for table, columns in _LABELS.items():
                 name = f"a name or description in Chroma's table {table}"
                 yield Copy(name, "Delete or rename it with Chroma.", values_in(connection, table, columns))
-        yield from nearby_files.copies_near(
-            self.files(), inside=[self._folder, *self._picked], companion=self._companion
-        )
 
     def prepare(self, rows: Sequence[StoredRow]) -> None:
-        self._library.check()
+        library.check(self._database)
         with exclusively(self._database):
             pass
 
@@ -106,11 +100,11 @@ class ChromaEraser(HistoryEraser):
             if isinstance(group, _Record):
                 ids[group.collection][group.id] = None
         for collection, wanted in ids.items():
-            self._library.delete(collection, list(wanted))
+            library.delete(self._database, collection, list(wanted))
         self._blank_log([row for row in rows if isinstance(row.key, _Logged)])
 
     def compact(self) -> list[ProofCheck]:
-        indexes = clean(self._database, self._library)
+        indexes = clean(self._database)
         with exclusively(self._database) as connection:
             connection.executescript(
                 """BEGIN;
@@ -158,9 +152,7 @@ def _log(connection: sqlite3.Connection) -> Iterator[StoredRow]:
 
 
 def _row(key: object, group: Hashable, what: str, where: str, metadata: dict[str, Any], more: list[str]) -> StoredRow:
-    text, strings = (
-        decoded(metadata.get(DOCUMENT, metadata.get("data"))),
-        [*unpacked_strings(list(metadata.values())), *more],
-    )
+    text = decoded(metadata.get(DOCUMENT, metadata.get("data")))
+    strings = [*unpacked_strings(list(metadata.values())), *more]
     thread = next((decoded(metadata[name]) for name in _THREAD_KEYS if name in metadata), "")
     return StoredRow(key, group, what, where, text, strings, described(metadata).get("owners", ()), thread=thread)

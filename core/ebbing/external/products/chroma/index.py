@@ -13,11 +13,11 @@ from contextlib import closing
 from pathlib import Path
 
 from ebbing.erasure.receipt import ProofCheck
-from ebbing.external.products.chroma.library import ChromaLibrary
+from ebbing.external.products.chroma import library
 from ebbing.external.sqlite.eraser import exclusively
 from ebbing.storage.sqlite.raw_file import RawFile
 
-INDEX_FOLDER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_INDEX_FOLDER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # Deleting ids that never existed changes nothing, but counts as writing.
 FILLER = "ebbing-filler-"
 COLLECTION = "substr(q.topic, -36)"
@@ -27,6 +27,7 @@ IS_LIVE = f"""EXISTS (SELECT 1 FROM segments s JOIN embeddings e ON e.segment_id
 # Entries of deleted records that hold no text any more. Found this way, they are found after a crash too.
 _SPENT = f"""SELECT q.seq_id, {COLLECTION}, q.id FROM embeddings_queue q WHERE NOT {IS_LIVE} AND (q.topic, q.id) NOT IN
     (SELECT topic, id FROM embeddings_queue WHERE coalesce(metadata, '{{}}') != '{{}}')"""
+_REWRITE = "UPDATE embeddings_queue SET operation = ?, id = ?, vector = NULL, encoding = NULL WHERE seq_id = ?"
 _DELETE = 3
 _SAVED = "index_metadata.pickle"
 _INDEX_FILES = {_SAVED, "header.bin", "data_level0.bin", "length.bin", "link_lists.bin"}
@@ -43,7 +44,7 @@ _COSINE = re.compile(r'"space"\s*:\s*"cosine"')
 
 
 def folders(store: Path) -> list[Path]:
-    return sorted(path for path in store.iterdir() if INDEX_FOLDER.fullmatch(path.name) and path.is_dir())
+    return sorted(path for path in store.iterdir() if _INDEX_FOLDER.fullmatch(path.name) and path.is_dir())
 
 
 def applied_up_to(connection: sqlite3.Connection, scope: str) -> dict[str, int]:
@@ -55,14 +56,14 @@ def applied_up_to(connection: sqlite3.Connection, scope: str) -> dict[str, int]:
     }
 
 
-def clean(database: Path, library: ChromaLibrary) -> ProofCheck:
+def clean(database: Path) -> ProofCheck:
     for _ in range(_MOST_ROUNDS):
         if not (behind := _drop_spent_entries(database)):
             break
         for collection in behind:
-            library.delete(collection, [_filler() for _ in range(_FILLERS_A_ROUND)], overwrite=False)
+            library.delete(database, collection, [_filler() for _ in range(_FILLERS_A_ROUND)], overwrite=False)
     _remove_disposable(database)
-    zeroed = _zero_unused(database, folders(database.parent))
+    zeroed = _zero_unused(database)
     if behind or not zeroed:
         return ProofCheck(_CHECK, False, _NOT_SAVED if behind else _UNKNOWN_LAYOUT)
     return ProofCheck(_CHECK, True, "It holds no erased id or vector.")
@@ -85,10 +86,7 @@ def _drop_spent_entries(database: Path) -> set[str]:
             if collection in behind:
                 continue
             if seq == newest:  # were its number used again, Chroma would take that write for one already applied
-                change = (
-                    "UPDATE embeddings_queue SET operation = ?, id = ?, vector = NULL, encoding = NULL WHERE seq_id = ?"
-                )
-                connection.execute(change, [_DELETE, _filler(), seq])
+                connection.execute(_REWRITE, [_DELETE, _filler(), seq])
             else:
                 connection.execute("DELETE FROM embeddings_queue WHERE seq_id = ?", [seq])
     return behind
@@ -114,12 +112,12 @@ def _filler() -> str:
     return f"{FILLER}{uuid.uuid4().hex}"
 
 
-def _zero_unused(database: Path, indexes: list[Path]) -> bool:
+def _zero_unused(database: Path) -> bool:
     """Chroma fills unused bytes from uninitialised memory, which can hold any record. False for an unknown layout."""
     with exclusively(database) as connection:
         segments = {id_ for (id_,) in connection.execute("SELECT id FROM segments")}
         cosine = _cosine_segments(connection)
-    in_use = (index for index in indexes if index.name in segments and (index / "header.bin").exists())
+    in_use = (index for index in folders(database.parent) if index.name in segments and (index / "header.bin").exists())
     zeroed = [_zero_index(index, index.name in cosine) for index in in_use]
     return all(zeroed)
 

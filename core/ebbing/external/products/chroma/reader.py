@@ -17,7 +17,7 @@ from ebbing.external.fields.headings import described
 from ebbing.external.fields.values import json_or_text
 from ebbing.external.product import Product
 from ebbing.external.products.chroma.eraser import ChromaEraser
-from ebbing.external.products.chroma.index import INDEX_FOLDER
+from ebbing.external.products.chroma.index import folders
 from ebbing.external.products.chroma.library import DOCUMENT, FILE_NAME
 from ebbing.external.products.mem0 import payload
 from ebbing.external.products.mem0.history import NO_HISTORY, history_of, leftovers, with_earlier
@@ -103,9 +103,8 @@ def _rows(file: Path) -> Rows:
 
 
 def _collections(connection: sqlite3.Connection) -> list[tuple[str, dict[str, Any]]]:
-    databases = (
-        {row["id"]: row for row in table_rows(connection, "databases")} if "databases" in tables_in(connection) else {}
-    )
+    has_databases = "databases" in tables_in(connection)
+    databases = {row["id"]: row for row in table_rows(connection, "databases")} if has_databases else {}
     segments = {row["collection"]: row["id"] for row in table_rows(connection, "segments", "WHERE scope = 'METADATA'")}
     found = []
     for row in table_rows(connection, "collections", "ORDER BY name"):
@@ -144,7 +143,7 @@ def _leftovers(file: Path, history: Path | None) -> Leftovers:
                 texts[leftover.text] = None
             yield leftover
     if file.name == FILE_NAME:
-        for folder in sorted(folder for folder in file.parent.iterdir() if INDEX_FOLDER.fullmatch(folder.name)):
+        for folder in folders(file.parent):
             if folder.name not in segments:
                 yield Leftover(LeftoverKind.ORPHANED_VECTOR, f"{folder.name}, the whole index of a deleted collection")
             yield from _in_index(folder / "data_level0.bin", list(texts))

@@ -107,10 +107,8 @@ def _stored_rows(connection: Connection, table: ProductTable, items: str, value:
 
 def _memory(prefix: str, key: str, rest: list[Any], as_item: bool, value: Any) -> ExternalMemory:
     ttl, unindexed, *seconds = rest
-    created, expires, updated = map(_time, seconds)
-    if as_item:
-        return item_of(prefix, key, value, created, expires, updated, ttl, unindexed)
-    return memory_of(prefix, key, value, created, expires)
+    times = list(map(_time, seconds))
+    return item_of(prefix, key, value, times, ttl, unindexed) if as_item else memory_of(prefix, key, value, *times[:2])
 
 
 def _seconds(column: str) -> str:

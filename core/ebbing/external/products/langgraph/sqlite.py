@@ -116,22 +116,21 @@ def _items(path: Path) -> Rows:
             yield read_row(f"{prefix}/{key}", _stored_item, prefix, key, row, unindexed)
 
 
+def _stored_memory(where: str, prefix: str, key: str, row: dict[str, Any]) -> ExternalMemory:
+    times = time_of(row["created_at"]), time_of(row.get("expires_at"))  # older stores lack the expiry
+    return memory_of(prefix, key, parsed_json(row["value"]), *times)
+
+
 def _stored_item(where: str, prefix: str, key: str, row: dict[str, Any], unindexed: bool) -> ExternalMemory:
     times = time_of(row["created_at"]), time_of(row.get("expires_at")), time_or_none(row.get("updated_at"))
-    return item_of(prefix, key, parsed_json(row["value"], MAX_FIELDS_BYTES), *times, row.get("ttl_minutes"), unindexed)
+    return item_of(prefix, key, parsed_json(row["value"], MAX_FIELDS_BYTES), times, row.get("ttl_minutes"), unindexed)
 
 
 def item_of(
-    prefix: str,
-    key: str,
-    value: Any,
-    created: datetime | None,
-    expires: datetime | None,
-    updated: datetime | None,
-    ttl: object,
-    unindexed: bool,
+    prefix: str, key: str, value: Any, times: Sequence[datetime | None], ttl: object, unindexed: bool
 ) -> ExternalMemory:
     """An item that the store kept out of its index is not sent to an embedding model from here either."""
+    created, expires, updated = times
     if not isinstance(value, dict):  # LangGraph's values are dicts, so this one can only be a plain note
         return memory_of(prefix, key, value, created, expires)
     try:
@@ -141,12 +140,6 @@ def item_of(
     minutes = float(ttl) if isinstance(ttl, int | float) and 0 < ttl < math.inf else None
     item = AdapterItem("langgraph", (*prefix.split("."), key), value, updated, minutes, notes={"notIndexed": unindexed})
     return replace(memory, item=item)
-
-
-def _stored_memory(where: str, prefix: str, key: str, row: dict[str, Any]) -> ExternalMemory:
-    # Older stores lack the expiry.
-    times = time_of(row["created_at"]), time_of(row.get("expires_at"))
-    return memory_of(prefix, key, parsed_json(row["value"]), *times)
 
 
 def memory_of(prefix: str, key: str, value: Any, created: datetime | None, expires: datetime | None) -> ExternalMemory:
@@ -181,9 +174,8 @@ def _leftovers(path: Path) -> Leftovers:
         # The library leaves foreign keys off, so a delete never reaches this table.
         if "store_vectors" in tables_in(connection):
             for prefix, key in query(connection, _ORPHANS):
-                yield Leftover(
-                    LeftoverKind.ORPHANED_VECTOR, f"{path.name}, store_vectors, {_label(prefix)}/{_label(key)}"
-                )
+                where = f"{path.name}, store_vectors, {_label(prefix)}/{_label(key)}"
+                yield Leftover(LeftoverKind.ORPHANED_VECTOR, where)
     yield from unused_text(path)
 
 
@@ -216,10 +208,11 @@ class LangGraphEraser(SqliteEraser):
     )
 
     def __init__(self, source: ExternalSource) -> None:
-        self._database, self._picked = source.paths["database"].resolve(), nearby_files.picked_folder(source)
+        super().__init__(source)
+        self._database = source.paths["database"].resolve()
         with opened_copy(self._database) as connection:
             self._has_threads = _has_checkpoints(tables_in(connection))
-        self.tables = {self._database: (*_TABLES, *(("checkpoints", "writes") if self._has_threads else ()))}
+        self.tables = {self._database: (*_TABLES, *(_CHECKPOINTS if self._has_threads else ()))}
 
     def group_of(self, memory: ExternalMemory) -> Hashable:
         return memory.ref["prefix"], memory.ref["key"]
@@ -246,9 +239,11 @@ class LangGraphEraser(SqliteEraser):
                     saver.delete_thread(thread.id)
         super().delete(rows)
 
-    def copies(self) -> Iterator[Copy]:
-        yield from super().copies()
-        yield from nearby_files.copies_near(self.files(), inside=self._picked, companion=_checkpoint_file)
+    def companion(self, file: Path) -> Copy | None:
+        with suppress(EbbingError):
+            if nearby_files.start_of(file).startswith(header.SQLITE_MAGIC) and _has_checkpoints(Candidate(file).tables):
+                return nearby_files.any_file(file, "It holds LangGraph's checkpoints. Run the same erasure on it.")
+        return None
 
     def _items(self, connection: sqlite3.Connection, table: str, value: str, what: str) -> Iterator[StoredRow]:
         for rowid, prefix, key, raw in connection.execute(f"SELECT rowid, prefix, key, {value} FROM {table}"):
@@ -262,13 +257,6 @@ def item_row(handle: object, group: Hashable, prefix: str, key: str, value: obje
     where, labels = f"{prefix}/{key}", prefix.split(".")
     said = main_text(strings), [prefix, key, *strings]
     return StoredRow(handle, group, what, where, *said, owners_of(labels), labels=labels, thread=prefix)
-
-
-def _checkpoint_file(file: Path) -> Copy | None:
-    with suppress(EbbingError):
-        if nearby_files.start_of(file).startswith(header.SQLITE_MAGIC) and _has_checkpoints(Candidate(file).tables):
-            return nearby_files.any_file(file, "It holds LangGraph's checkpoints. Run the same erasure on it.")
-    return None
 
 
 PRODUCT = Product(order=10, recognise=recognise)

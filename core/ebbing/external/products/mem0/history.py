@@ -18,7 +18,16 @@ from ebbing.external.erasure.packed_values import unpacked_strings
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.values import rest_of
 from ebbing.external.products.mem0.payload import OWNER_KEYS, item_of
-from ebbing.external.source import AdapterItem, ExternalMemory, Leftover, LeftoverKind, Leftovers, Rows, read_row
+from ebbing.external.source import (
+    AdapterItem,
+    ExternalMemory,
+    ExternalSource,
+    Leftover,
+    LeftoverKind,
+    Leftovers,
+    Rows,
+    read_row,
+)
 from ebbing.external.sqlite.eraser import Rowid, SqliteEraser
 from ebbing.external.sqlite.reader import (
     bounded,
@@ -49,6 +58,7 @@ _STRUCTURAL = ("role", "hash", "attributed_to", "entity_type", "linked_memory_id
 NO_HISTORY = "No history file was found for it. That file keeps deleted text; by default it is ~/.mem0/history.db."
 _NEIGHBOURS_TRIED = 200
 _IN_A_GRAPH = "Delete the person's nodes with mem0's delete_all. Ebbing cannot check that while the graph is there."
+_IN_FAISS = "Delete the person's memories with mem0's delete_all."
 _GRAPH_SETTING = re.compile(rb"graph_store.{0,400}?\b(neo4j|memgraph|neptune|kuzu|falkordb|apache_age)", re.DOTALL)
 _SETTINGS = {".json", ".yaml", ".yml", ".toml", ".py"}
 _SETTINGS_BYTES = 200_000
@@ -151,8 +161,8 @@ def leftovers(path: Path) -> Leftovers:
         present = None if deleted else events[-1]["new_memory"]
         for text in dict.fromkeys(event[column] for event in events for column in ("old_memory", "new_memory")):
             if text and isinstance(text, str) and text != present:
-                trace = LeftoverKind.DELETED if deleted else LeftoverKind.REPLACED
-                yield Leftover(trace, f"{path.name}, history of memory {identifier}", text)
+                kind = LeftoverKind.DELETED if deleted else LeftoverKind.REPLACED
+                yield Leftover(kind, f"{path.name}, history of memory {identifier}", text)
     yield from unused_text(path)
 
 
@@ -210,20 +220,14 @@ def history_rows(file: Path, live: Collection[Hashable], *, stands_alone: bool =
         for rowid, *values in connection.execute(statement):
             number, memory_id, old, new, event, actor_id = map(decoded, values)
             key, group = Rowid(file, "history", rowid), memory_group(memory_id)
-            facts = (
-                "history",
-                f"history {number}",
-                new or old,
-                unpacked_strings(values[2:4]),
-                [actor_id] if actor_id else [],
-            )
-            if group in live and stands_alone:
-                yield StoredRow(key, group, *facts)
-            elif group in live:
-                # An earlier wording that names the subject goes without taking the present one.
-                yield StoredRow(key, key, *facts, follows=[group])
-            else:
+            strings, owners = unpacked_strings(values[2:4]), [actor_id] if actor_id else []
+            facts = ("history", f"history {number}", new or old, strings, owners)
+            if group not in live:
                 yield StoredRow(key, group, *facts, ownerless=True, deleted=event == "DELETE")
+            elif stands_alone:
+                yield StoredRow(key, group, *facts)
+            else:  # an earlier wording that names the subject goes without taking the present one
+                yield StoredRow(key, key, *facts, follows=[group])
         if "messages" in columns:
             for rowid, *values in connection.execute("SELECT rowid, id, session_scope, content, name FROM messages"):
                 number, scope, content = map(decoded, values[:3])
@@ -239,18 +243,23 @@ class HistoryEraser(SqliteEraser):
 
     columns: Collection[str] | None = COLUMNS
 
-    def __init__(self, history: Path | None, *, expected: bool) -> None:
+    def __init__(self, source: ExternalSource) -> None:
+        super().__init__(source)
+        self.source, history = source, source.paths.get("history")
         if history and not is_history(Candidate(history)):
             raise StoreFileError(f"{history} is not mem0's history file: it has no table of history.")
         self.history = history and history.resolve()
         self.tables = {self.history: _TABLES} if self.history else {}
         if self.history:
             self.notes = [f"mem0's history: {self.history}"]
-        elif expected:
+        elif source.has_history:
             self.missing_history, self.warnings = _NOT_FOUND, [_NOT_FOUND]
 
     def history_group(self, memory: ExternalMemory) -> Hashable:
         return memory_group(memory.ref.get("id"))
+
+    def companion(self, file: Path) -> Copy | None:
+        return _other_store(file) if self.source.has_history else None
 
 
 def history_knowing(live: Collection[Hashable]) -> Path | None:
@@ -261,16 +270,12 @@ def history_knowing(live: Collection[Hashable]) -> Path | None:
     return file if any(row.follows for row in history_rows(file, live)) else None
 
 
-def other_mem0_store(file: Path) -> Copy | None:
+def _other_store(file: Path) -> Copy | None:
     """A graph or a FAISS store that mem0 may fill too, and that erasing does not reach."""
     if file.name == "catalog.kz" or nearby_files.start_of(file).startswith(b"KUZU"):
         return Copy(f"the Kuzu graph {file.parent.name if file.suffix == '.kz' else file.name}", _IN_A_GRAPH)
     if file.suffix in (".json", ".pkl") and file.with_suffix(".faiss").exists():
-        return Copy(
-            f"the FAISS store {file.name}",
-            "Delete the person's memories with mem0's delete_all.",
-            nearby_files.values_of(file),
-        )
+        return Copy(f"the FAISS store {file.name}", _IN_FAISS, nearby_files.values_of(file))
     if file.suffix in _SETTINGS and (graph := _GRAPH_SETTING.search(nearby_files.start_of(file, _SETTINGS_BYTES))):
         return Copy(f"the {graph[1].decode()} graph that {file.name} sets up", _IN_A_GRAPH)
     return None

@@ -19,33 +19,14 @@ from typing import Any
 
 from ebbing.erasure.receipt import ProofCheck
 from ebbing.external.candidate import Candidate
-from ebbing.external.eraser import RECORD, Copy, StoredRow, parsed
-from ebbing.external.erasure import nearby_files
+from ebbing.external.eraser import RECORD, StoredRow, parsed
 from ebbing.external.erasure.open_processes import locked
 from ebbing.external.erasure.packed_values import main_text, unpacked_strings
 from ebbing.external.fields.values import MAX_VALUE_BYTES, rest_of
 from ebbing.external.postgres import Connection, ProductTable, ServerKey, Tables, bounded_text, paged
 from ebbing.external.product import Product
-from ebbing.external.products.mem0.history import (
-    COLUMNS,
-    NO_HISTORY,
-    HistoryEraser,
-    default_history,
-    histories_near,
-    history_of,
-    history_rows,
-    is_history,
-    knows_any,
-    last_wordings,
-    leftovers,
-    memory_group,
-    other_mem0_store,
-    paths_near,
-    payload_row,
-    raw_messages,
-    usual_history,
-    with_earlier,
-)
+from ebbing.external.products.mem0 import history
+from ebbing.external.products.mem0.history import HistoryEraser, memory_group, payload_row
 from ebbing.external.products.mem0.payload import ENTITY, memory_of
 from ebbing.external.source import ExternalMemory, ExternalSource, Leftovers, Rows, read_row
 from ebbing.external.sqlite.eraser import Rowid
@@ -77,10 +58,10 @@ _EXPORT_CAVEAT = (
 
 def recognise(candidate: Candidate) -> ExternalSource | None:
     path = candidate.path
-    if is_history(candidate):
+    if history.is_history(candidate):
         # A copy has the same ids as its original, and must not be paired with the original's memories.
-        defaults = _DEFAULT_QDRANT if path.resolve() == default_history().resolve() else ()
-        near = (folder for folder in paths_near(path, "qdrant", *defaults) if _is_qdrant(folder))
+        defaults = _DEFAULT_QDRANT if path.resolve() == history.default_history().resolve() else ()
+        near = (folder for folder in history.paths_near(path, "qdrant", *defaults) if _is_qdrant(folder))
         return _source(path, next((folder for folder in near if _belong_together(folder, path)), None), path)
     if candidate.has_table("points", "id", "point"):
         above = path.absolute().parents
@@ -91,28 +72,27 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
         qdrant = path.parent
     else:
         return None
-    return _source(
-        path, qdrant, next((file for file in histories_near(qdrant) if _belong_together(qdrant, file)), None)
-    )
+    histories = (file for file in history.histories_near(qdrant) if _belong_together(qdrant, file))
+    return _source(path, qdrant, next(histories, None))
 
 
-def _source(picked: Path, qdrant: Path | None, history: Path | None) -> ExternalSource:
+def _source(picked: Path, qdrant: Path | None, history_file: Path | None) -> ExternalSource:
     for file in _collections_in(qdrant).values():
         check_intact(file, "points")
-    if history:
-        check_intact(history, "history")
-    both = f"The memories are read from {qdrant}, and their history from {history}."
+    if history_file:
+        check_intact(history_file, "history")
+    both = f"The memories are read from {qdrant}, and their history from {history_file}."
     return ExternalSource(
         "mem0",
         "mem0 store" if qdrant else "mem0 history file",
         str(picked),
-        partial(_rows, qdrant, history),
-        partial(_leftovers, qdrant, history),
-        paths={role: path for role, path in (("qdrant", qdrant), ("history", history)) if path},
-        caveats=(both if qdrant and history else NO_HISTORY if qdrant else _HISTORY_ONLY,),
+        partial(_rows, qdrant, history_file),
+        partial(_leftovers, qdrant, history_file),
+        paths={role: path for role, path in (("qdrant", qdrant), ("history", history_file)) if path},
+        caveats=(both if qdrant and history_file else history.NO_HISTORY if qdrant else _HISTORY_ONLY,),
         has_history=True,
         eraser=QdrantEraser,
-        items=lambda: with_earlier(_rows(qdrant, history), history),
+        items=lambda: history.with_earlier(_rows(qdrant, history_file), history_file),
     )
 
 
@@ -129,7 +109,7 @@ def _collections_in(qdrant: Path | None) -> dict[str, Path]:
     return {file.absolute().parent.name: file for file in files if file.stat().st_size}
 
 
-def _belong_together(qdrant: Path, history: Path) -> bool:
+def _belong_together(qdrant: Path, history_file: Path) -> bool:
     identifiers = []
     for name, file in _collections_in(qdrant).items():
         if not name.endswith(tuple(_NOT_MEMORIES)):
@@ -139,12 +119,12 @@ def _belong_together(qdrant: Path, history: Path) -> bool:
                     with suppress(InvalidInputError):
                         identifiers.append(_point_of(data)[0])
     if identifiers:
-        return knows_any(history, identifiers)
+        return history.knows_any(history_file, identifiers)
     # With every memory deleted there is nothing to compare, and the history must say the same.
-    return not any(last_wordings(history))
+    return not any(history.last_wordings(history_file))
 
 
-def _rows(qdrant: Path | None, history: Path | None) -> Rows:
+def _rows(qdrant: Path | None, history_file: Path | None) -> Rows:
     for name, file in _collections_in(qdrant).items():
         with opened_copy(file) as connection:
             if holds := next((what for ending, what in _NOT_MEMORIES.items() if name.endswith(ending)), ""):
@@ -153,10 +133,10 @@ def _rows(qdrant: Path | None, history: Path | None) -> Rows:
                 continue
             for rowids, data in _stored_points(connection):
                 yield read_row(f"collection {name}, row {rowids[-1]}", _memory, name, rowids, data)
-    if history:
+    if history_file:
         if not qdrant:
-            yield from last_wordings(history)
-        yield from raw_messages(history)
+            yield from history.last_wordings(history_file)
+        yield from history.raw_messages(history_file)
 
 
 def _memory(where: str, collection: str, rowids: list[int], data: object) -> ExternalMemory:
@@ -164,9 +144,9 @@ def _memory(where: str, collection: str, rowids: list[int], data: object) -> Ext
     return memory_of(identifier, payload, {"collection": collection, "id": identifier, "rowids": rowids})
 
 
-def _leftovers(qdrant: Path | None, history: Path | None) -> Leftovers:
-    if history:
-        yield from leftovers(history)
+def _leftovers(qdrant: Path | None, history_file: Path | None) -> Leftovers:
+    if history_file:
+        yield from history.leftovers(history_file)
     for name, file in _collections_in(qdrant).items():
         yield from unused_text(file, f"{name}/{file.name}")
 
@@ -249,11 +229,10 @@ def _point_id(stored: bytes | None) -> str | bytes | None:
 
 
 class QdrantEraser(HistoryEraser):
-    columns = (*COLUMNS, "point")
+    columns = (*history.COLUMNS, "point")
 
     def __init__(self, source: ExternalSource) -> None:
-        super().__init__(source.paths.get("history"), expected=True)
-        self._source = source
+        super().__init__(source)
         self._qdrant = source.paths.get("qdrant")
         self._collections = [file.resolve() for file in _collections_in(self._qdrant).values()]
         # Entities are found through their memories, so they go first.
@@ -261,20 +240,22 @@ class QdrantEraser(HistoryEraser):
         self.tables |= dict.fromkeys(self._collections, ("points",))
         if not self._qdrant:
             self.notes, self.warnings = [], [_NOT_ERASED]
-        elif self.history:
+            return
+        self.folders.append(self._qdrant)
+        if self.history:
             self.notes = [f"The memories are in {self._qdrant}, and their history in {self.history}."]
 
     def group_of(self, memory: ExternalMemory) -> Hashable:
         return memory_group(memory.ref["id"])
 
     def rows(self) -> Iterator[StoredRow]:
-        live = {self.group_of(row) for row in self._source.rows() if isinstance(row, ExternalMemory)}
+        live = {self.group_of(row) for row in self.source.rows() if isinstance(row, ExternalMemory)}
         for file in self._collections:
             with opened_copy(file) as connection:
                 for rowid, data in connection.execute("SELECT rowid, point FROM points"):
                     yield _point_row(Rowid(file, "points", rowid), data, live)
         if self.history:
-            yield from history_rows(self.history, live, stands_alone=not self._qdrant)
+            yield from history.history_rows(self.history, live, stands_alone=not self._qdrant)
 
     def claimed(self) -> AbstractContextManager[object]:
         """A running client works from memory, and would go on serving what was erased."""
@@ -285,18 +266,11 @@ class QdrantEraser(HistoryEraser):
         elsewhere = [] if self._qdrant else [ProofCheck("Memories erased", False, _NOT_ERASED)]
         return [*elsewhere, *super().compact()]
 
-    def copies(self) -> Iterator[Copy]:
-        yield from super().copies()
-        inside = [*nearby_files.picked_folder(self._source), *([self._qdrant] if self._qdrant else [])]
-        yield from nearby_files.copies_near(self.files(), inside=inside, companion=other_mem0_store)
-
 
 def _point_row(key: Rowid, data: object, live: set[Hashable]) -> StoredRow:
-    try:
+    with suppress(InvalidInputError):
         point_id, payload = _point_of(data)
         return payload_row(key, point_id, rest_of(payload), live)
-    except InvalidInputError:
-        pass
     strings = unpacked_strings(data)  # a pickle that may not be loaded can still be read
     where = f"{key.database.parent.name}, a point that cannot be loaded"
     return StoredRow(key, key, RECORD, where, main_text(strings), strings)
@@ -314,7 +288,7 @@ def recognise_export(candidate: Candidate) -> ExternalSource | None:
 
     def items() -> Rows:
         first = str(candidate.first_record(*at).get("id")).encode(errors="replace").decode()
-        return with_earlier(rows(), history_of(path, [first]))
+        return history.with_earlier(rows(), history.history_of(path, [first]))
 
     return ExternalSource(
         "mem0", "mem0 export", str(path), rows, paths={"file": path}, caveats=(_EXPORT_CAVEAT,), items=items
@@ -339,9 +313,8 @@ class Mem0Table(ProductTable):
 
     def fits(self, connection: Connection, tables: Tables) -> bool:
         shapes = (("vector", "payload"), ("vec", "metadata"))
-        if self.is_view or not any(
-            self.columns >= {"id", v} and payload in self.jsonb_columns for v, payload in shapes
-        ):
+        has_shape = any(self.columns >= {"id", vector} and payload in self.jsonb_columns for vector, payload in shapes)
+        if self.is_view or not has_shape:
             return False
         # Other programs use the same columns for other things.
         ours = f"{self._payload} ? 'data' AND {self._payload} ?| ARRAY['hash', 'linked_memory_ids']"
@@ -349,7 +322,7 @@ class Mem0Table(ProductTable):
         return not self.readable or bool(connection.execute(query).fetchall()[0][0])
 
     def memories(self, connection: Connection, tables: Tables, *, as_items: bool) -> Rows:
-        return with_earlier(self._points(connection), usual_history() if as_items else None)
+        return history.with_earlier(self._points(connection), history.usual_history() if as_items else None)
 
     def group_of(self, memory: ExternalMemory) -> Hashable:
         return memory_group(memory.ref["id"])
