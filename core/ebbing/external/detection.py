@@ -2,15 +2,14 @@
 
 import os
 from collections import deque
-from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import NoReturn
 
 from ebbing.external.candidate import Candidate, is_link
 from ebbing.external.location import Location
-from ebbing.external.product import Product, registry
+from ebbing.external.product import Product, first_answer, registry
 from ebbing.external.source import ExternalSource
 from ebbing.external.tables.choices import TableChoices
 from ebbing.external.tables.source import as_table
@@ -25,16 +24,14 @@ NEVER_STORES = {".git", ".venv", "venv", "node_modules", "site-packages", "__pyc
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".db", ".sqlite", ".sqlite3"}
 _STORES_NAMED = 8
 
-_Answer = TypeVar("_Answer")
-
 
 def locate(location: Location, choices: TableChoices | None = None) -> ExternalSource:
     """The store at a path or a URL, as the first product that recognises it reads it."""
     if not isinstance(location, str):
         return detect(location, choices)
-    if found := _first(lambda product: product.recognise_url and product.recognise_url(location)):
+    if found := first_answer(lambda product: product.recognise_url and product.recognise_url(location)):
         return found
-    raise InvalidInputError(" ".join(product.url_help for product in registry().products if product.url_help))
+    raise InvalidInputError(" ".join(filter(None, (product.url_help for product in registry().products.values()))))
 
 
 def detect(path: Path, choices: TableChoices | None = None) -> ExternalSource:
@@ -50,7 +47,7 @@ def detect(path: Path, choices: TableChoices | None = None) -> ExternalSource:
         if candidate.is_text and not candidate.is_json_lines:
             check_decodes(candidate.path, candidate.encoding)
         if choices and not choices.is_only_encoding:
-            known = _first(lambda product: product.recognise_table and product.recognise_table(candidate, choices))
+            known = first_answer(lambda each: each.recognise_table and each.recognise_table(candidate, choices))
         else:
             known = _recognised(candidate)
         return known or _plain_table(candidate, choices or TableChoices())
@@ -65,18 +62,16 @@ def _main_file(path: Path) -> Path:
     return path
 
 
-def _first(ask: Callable[[Product], _Answer | None]) -> _Answer | None:
-    """The answer of the first product that has one."""
-    return next(filter(None, map(ask, registry().products)), None)
-
-
 def _recognised(candidate: Candidate, *, in_search: bool = False) -> ExternalSource | None:
-    asked = (product for product in registry().products if product.sought_in_folders or not in_search)
-    return next(filter(None, (product.recognise(candidate) for product in asked if product.recognise)), None)
+    def ask(product: Product) -> ExternalSource | None:
+        is_asked = product.sought_in_folders or not in_search
+        return product.recognise(candidate) if product.recognise and is_asked else None
+
+    return first_answer(ask)
 
 
 def _fallback(folder: Path) -> ExternalSource | None:
-    return _first(lambda product: product.fallback and product.fallback(folder))
+    return first_answer(lambda product: product.fallback and product.fallback(folder))
 
 
 def _plain_table(candidate: Candidate, choices: TableChoices) -> ExternalSource:
@@ -94,7 +89,7 @@ def _refuse(candidate: Candidate) -> NoReturn:
         raise EncodingError(candidate.path, candidate.encoding, lead=" is not a store that Ebbing can read.")
     elif candidate.document in ([], {}):
         cause = "Its JSON is empty."
-    elif hint := _first(lambda product: product.hint and product.hint(candidate.path)):
+    elif hint := first_answer(lambda product: product.hint and product.hint(candidate.path)):
         cause = hint
     else:
         cause = "It is neither a known memory store nor a table with a header and a column of text."
@@ -111,7 +106,7 @@ def _search(folder: Path, choices: TableChoices | None) -> ExternalSource:
         raise StoreFileError(
             f"{folder} has more than the limit of {MAX_ENTRIES:,} files and folders to search. Open the store itself."
         )
-    if len(stores) > 1 and (joined := _first(lambda product: product.join and product.join(folder, stores))):
+    if len(stores) > 1 and (joined := first_answer(lambda product: product.join and product.join(folder, stores))):
         return joined
     if len(stores) > 1:
         raise _several(folder, [(Path(store.location), store.title) for store in stores])

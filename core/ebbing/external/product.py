@@ -5,9 +5,9 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ebbing.external import products
 from ebbing.external.candidate import Candidate
@@ -17,6 +17,8 @@ from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError
 
 ENTRY_POINTS = "ebbing.products"
+
+_Answer = TypeVar("_Answer")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +43,7 @@ class Product:
 
 
 class Registry(NamedTuple):
-    products: tuple[Product, ...]  # in their order
+    products: dict[EntryPoint, Product]  # in their order
     problems: tuple[str, ...]  # a sentence for each entry point that could not be loaded
 
 
@@ -59,13 +61,32 @@ def registry() -> Registry:
         try:
             if not isinstance(product := entry.load(), Product):
                 raise TypeError("it is not a Product")
-            loaded.append(product)
+            loaded.append((entry, product))
         except Exception as error:  # another package's code can raise anything
-            if entry.value.startswith("ebbing."):
+            if _is_own(entry):
                 raise
-            problems.append(
-                f"The product {entry.name!r} ({entry.value}) cannot be loaded, so its stores are not recognised: "
-                f"{type(error).__name__}: {one_line(str(error)).rstrip('.')}. Repair or uninstall its package."
-            )
+            problems.append(_blame(entry, "cannot be loaded, so its stores are not recognised", error))
             logging.getLogger("ebbing").warning("%s", problems[-1])
-    return Registry(tuple(sorted(loaded, key=lambda product: product.order)), tuple(problems))
+    return Registry(dict(sorted(loaded, key=lambda pair: pair[1].order)), tuple(problems))
+
+
+def first_answer(ask: Callable[[Product], _Answer | None]) -> _Answer | None:
+    """The answer of the first product that has one. A crash in another package's product is reported by its name."""
+    for entry, product in registry().products.items():
+        try:
+            if answer := ask(product):
+                return answer
+        except Exception as error:
+            if isinstance(error, EbbingError) or _is_own(entry):
+                raise
+            raise EbbingError(_blame(entry, "failed while looking for its store", error)) from error
+    return None
+
+
+def _is_own(entry: EntryPoint) -> bool:
+    return entry.value.startswith("ebbing.")
+
+
+def _blame(entry: EntryPoint, failure: str, error: Exception) -> str:
+    cause = f"{type(error).__name__}: {one_line(str(error)).rstrip('.')}"
+    return f"The product {entry.name!r} ({entry.value}) {failure}: {cause}. Repair or uninstall its package."

@@ -127,6 +127,14 @@ def test_a_broken_entry_is_named_and_stops_no_other(install, jots, caplog, code,
     assert (table.title, table.caveats[0]) == ("JSON table", warning)
 
 
+def test_a_crash_in_another_packages_product_names_it(install, jots):
+    install("jot = ebbing_jot:BUGGY", code=f"{JOT}BUGGY = Product(recognise=lambda c: {{}}['jots'], recognise_url=int)")
+    assert locate(LANGGRAPH).title == "LangGraph SQLite store"
+    for place, cause in ((jots, "KeyError: 'jots'"), (jots.parent, "KeyError"), ("jot://notes", "ValueError")):
+        with pytest.raises(EbbingError, match=rf"The product 'jot' \(ebbing_jot:BUGGY\) failed .*: {cause}"):
+            locate(place)
+
+
 def test_a_command_reads_through_another_packages_product(install, jots):
     install("jot = ebbing_jot:PRODUCT")
     listed = python("-m", "ebbing_app", "list", jots, PYTHONPATH=os.pathsep.join(sys.path))
