@@ -79,7 +79,8 @@ def test_a_value_that_cannot_be_read_fails_a_check_and_stays(form, store):
 
 
 @pytest.mark.parametrize(
-    "value", [np.linspace(-1, 1, 64, dtype="<f4").tobytes(), NOISE[:16], NOISE[:32].hex(), gzip.compress(b"Ben rang")]
+    "value",
+    [np.linspace(-1, 1, 64, dtype="<f4").tobytes(), NOISE[:16], NOISE[:32].hex(), gzip.compress(b"Ben rang", mtime=0)],
 )
 def test_vectors_ids_and_other_peoples_packed_notes_are_no_fault(value, store):
     add_table(store, value)
