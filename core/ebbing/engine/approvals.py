@@ -16,7 +16,7 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import DAY, Moment, to_datetime
 from ebbing.model.records import Decision, Event, Record, stored_object
 from ebbing.signing.digests import action_digest, digest
-from ebbing.storage.approvals import ApprovalRequest
+from ebbing.storage.side_tables import ApprovalRequest
 
 WAITS_FOR, ANSWER_STANDS_FOR = 7 * DAY, DAY
 ID_LENGTH = 32
@@ -74,9 +74,8 @@ def is_signed(tx: ReadTransaction, request: ApprovalRequest) -> bool:
 
 def open_requests(tx: ReadTransaction, scope: str | None) -> list[tuple[ApprovalRequest, Decision | None]]:
     """Those that wait, or whose answer still stands unused, each with its newest answer. Oldest first."""
-    unused = tx.tables.approvals.unused(tx.now - WAITS_FOR - ANSWER_STANDS_FOR, scope)
     found = []
-    for request in unused:
+    for request in tx.tables.approvals.unused(tx.now - WAITS_FOR - ANSWER_STANDS_FOR, scope):
         answer = tx.chain.answer_to(request_digest(request).hex())
         lapses = answer.at + ANSWER_STANDS_FOR if answer else request.at + WAITS_FOR
         dated_ahead = (answer or request).at > tx.now + DAY  # by a wrong clock; it would stand for years

@@ -8,7 +8,7 @@ from pathlib import Path
 from ebbing import home
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.enums import Action
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import StoreFileError, file_errors
 from ebbing.model.moments import Moment
 from ebbing.policy.parser import parse_policy
 from ebbing.signing import keys
@@ -34,25 +34,22 @@ def create_store(path: Path, now: Moment, anchors: Path, policy: str, signer: st
         )
     store_id = secrets.token_hex(16)
     draft = path.with_name(f".ebbing-{store_id[:12]}.new")
-    try:
+    with file_errors(f"{path} cannot be created"), ExitStack() as stack:
         draft.touch(0o600, exist_ok=False)
-        with ExitStack() as stack:
-            stack.callback(draft.unlink, missing_ok=True)
-            stack.enter_context(creation_lock(store_id))
-            if os.path.lexists(path):
-                return
-            create_file(draft, store_id)
-            vault = first_vault(store_id, path)
-            write_key, heads = _sign_first_decision(draft, vault, now, policy, signer)
-            save_first_keys(vault, now)
-            if not _publish(draft, path):
-                for name in (keys.write_key_name(write_key), REVIEW_KEY, PINNED):
-                    vault.remove(name)
-            elif heads:
-                home.sync_folder(path.parent)
-                Anchor(anchors, store_id, path).advance(heads, at_once=True)
-    except OSError as error:
-        raise StoreFileError(f"{path} cannot be created: {error.strerror}.") from error
+        stack.callback(draft.unlink, missing_ok=True)
+        stack.enter_context(creation_lock(store_id))
+        if os.path.lexists(path):
+            return
+        create_file(draft, store_id)
+        vault = first_vault(store_id, path)
+        write_key, heads = _sign_first_decision(draft, vault, now, policy, signer)
+        save_first_keys(vault, now)
+        if not _publish(draft, path):
+            for name in (keys.write_key_name(write_key), REVIEW_KEY, PINNED):
+                vault.remove(name)
+        elif heads:
+            home.sync_folder(path.parent)
+            Anchor(anchors, store_id, path).advance(heads, at_once=True)
 
 
 def create_throwaway(path: Path, now: Moment, policy: str) -> Vault:

@@ -35,9 +35,8 @@ def timeline_of(columns: Columns, policy: Policy) -> Timeline:
     kinds = np.ascontiguousarray(columns.memories["kind"])
     rules = {number: policy.rule(text) for number, text in columns.labels.items()}
     runs_needed = np.full(len(kinds), PERSON_ONLY, np.uint16)
-    for number in np.unique(kinds).tolist():
-        if number in rules:
-            runs_needed[kinds == number] = rules[number].runs_needed
+    for number in rules.keys() & np.unique(kinds).tolist():
+        runs_needed[kinds == number] = rules[number].runs_needed
     models = models_among(policy, kinds, columns.labels) if policy.needs_history else {}
     return Timeline(columns, _fading(kinds, rules), runs_needed, policy.decay.ebbinghaus.threshold, models)
 

@@ -96,11 +96,6 @@ class Engine:
         self.anchor.save()
 
     @property
-    def name(self) -> str:
-        """What the window calls it."""
-        return self.path.name
-
-    @property
     def ledger(self) -> Ledger:
         return Ledger(self.data / "ledgers", self.store_id, self.vault, self.path)
 

@@ -18,7 +18,7 @@ from ebbing.model.person import Person
 from ebbing.model.records import Record, canonical_json, stored_object
 from ebbing.model.words import field_strings, fold, is_unspaced, surrounding_strings, words
 from ebbing.signing.digests import new_salt, paper_digest
-from ebbing.storage.signed_records import SignedRecord
+from ebbing.storage.decisions import SignedRecord
 
 _TARGET_KIND = "aim"
 _ANCHOR_SIZE = 5

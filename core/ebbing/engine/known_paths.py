@@ -17,7 +17,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from ebbing import home
-from ebbing.model.errors import DamagedError, StoreFileError
+from ebbing.model.errors import DamagedError, StoreFileError, file_errors
 from ebbing.signing.anchor import Anchor
 from ebbing.signing.ledger import Ledger
 from ebbing.storage.database import open_database
@@ -55,7 +55,7 @@ def locate(ledger: Ledger, *, is_backup: bool = False, in_use: bool = False, res
     """
     path, file = ledger.store_path.resolve(), _file(ledger)
     seen = (is_backup, in_use, restored)
-    try:
+    with file_errors(f"The list of this store's files, {file}, cannot be written"):
         known = known_locations(ledger)
         if _with_file(ledger, path, known, *seen) == known:
             return known[path]
@@ -68,8 +68,6 @@ def locate(ledger: Ledger, *, is_backup: bool = False, in_use: bool = False, res
                 anchor_at(ledger, path).reset(heads)
             listed = {str(place): asdict(location) for place, location in known.items()}
             home.write_privately(file, json.dumps({"version": 1, "files": listed}))
-    except OSError as error:
-        raise StoreFileError(f"The list of this store's files, {file}, cannot be written: {error.strerror}.") from error
     return known[path]
 
 

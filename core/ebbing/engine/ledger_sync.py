@@ -3,10 +3,10 @@
 import logging
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ebbing.engine.known_paths import Location, known_locations, locate
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
@@ -185,7 +185,7 @@ def erasures_lacking(ledger: Ledger, database: Database) -> LedgerEntries:
     with suppress(EbbingError, OSError):
         if ledger.path.exists():
             with database.read() as tables:
-                known = list(_about_erasures(tables))
+                known = _about_erasures(tables)
                 entries = entries_of(ledger, known, files_of(ledger, tables, database.path))
             return LedgerEntries(*(missed_erasures(part, known) for part in entries))
     return LedgerEntries([], [])
@@ -214,11 +214,16 @@ def search_suffix(order: Decision) -> str:
     return f".{link_of(order)[:16].hex()}"
 
 
+def passed_proofs(chain: ReviewChain) -> dict[int, dict[str, Any]]:
+    """What was signed with each erasure's receipt, if its checks all passed."""
+    issued = (stored_object(d.detail) for d in chain.about_store() if d.action == Action.RECEIPTED)
+    return {signed["erasure"]: signed for signed in issued if signed.get("complete")}
+
+
 def discard_proved_searches(ledger: Ledger, chain: ReviewChain) -> None:
     """For those that a crash left just after the receipt. No erasure needs them again, so it takes no lock."""
     if here := known_locations(ledger).get(ledger.store_path.resolve()):
-        receipts = (stored_object(d.detail) for d in chain.about_store() if d.action == Action.RECEIPTED)
-        for order in filter(None, (chain.decision(said["erasure"]) for said in receipts if said.get("complete"))):
+        for order in filter(None, map(chain.decision, passed_proofs(chain))):
             (ledger.pending_folder / f"{here.id}{search_suffix(order)}").unlink(missing_ok=True)
 
 
@@ -227,9 +232,8 @@ def warn_if_behind(ledger: Ledger, database: Database) -> None:
         _log.warning("%s For a preview, run: ebbing replay %s", behind_warning(database.path, missed), database.path)
 
 
-def _about_erasures(tables: Tables) -> Iterator[Decision]:
-    for action in (Action.ERASURE, Action.DISOWNED):
-        yield from tables.decisions.with_action(action)
+def _about_erasures(tables: Tables) -> list[Decision]:
+    return tables.decisions.with_action(Action.ERASURE, Action.DISOWNED)
 
 
 def _entry(kind: str, decision: Decision) -> Entry:

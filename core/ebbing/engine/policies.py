@@ -28,10 +28,7 @@ def signed_policy(tables: Tables, chain: ReviewChain) -> Policy | None:
         return None
     decision = chain.policies[-1]
     text = tables.decisions.policy(decision.seq)
-    try:
-        return parse_policy(text) if text_digest(text) == stored_object(decision.detail)["policy"] else None
-    except MalformedPolicyError:
-        return None
+    return _parsed(text) if text_digest(text) == stored_object(decision.detail)["policy"] else None
 
 
 def stand_in_policy() -> Policy:
@@ -46,7 +43,7 @@ def require_policy(tables: Tables, chain: ReviewChain, source: object, path: Pat
         return
     if asked.name != in_force.name:
         mismatch = f"is under the policy {in_force.name}, not {asked.name}"
-    elif source in PRESETS or any(_is_same(version.text, asked) for version in policy_versions(tables, chain)):
+    elif source in PRESETS or any(_parsed(version.text) == asked for version in policy_versions(tables, chain)):
         return
     else:
         mismatch = f"is under another version of the policy {asked.name} than the one in {source}"
@@ -56,20 +53,16 @@ def require_policy(tables: Tables, chain: ReviewChain, source: object, path: Pat
     )
 
 
-def _is_same(text: str, policy: Policy) -> bool:
+def _parsed(text: str) -> Policy | None:
     try:
-        return parse_policy(text) == policy
+        return parse_policy(text)
     except MalformedPolicyError:
-        return False
+        return None
 
 
 @lru_cache(maxsize=64)
 def _as_read(text: str) -> str:
-    try:
-        parse_policy(text)
-    except MalformedPolicyError:
-        return text
-    return upgraded_text(text)
+    return upgraded_text(text) if _parsed(text) else text
 
 
 def policy_versions(tables: Tables, chain: ReviewChain) -> list[PolicyVersion]:

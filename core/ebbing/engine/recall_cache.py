@@ -27,6 +27,8 @@ _TYPES: dict[str, Any] = {
 }
 _FEW_CHANGES = 5_000  # always worth following
 _COMMON_FROM, _COMMON_WORDS = 200, 4_096
+_MOST_SCOPES = 1_000
+_MOST_BYTES = 512 << 20  # beyond the scope in use
 
 
 class ScopeArrays:
@@ -133,9 +135,9 @@ class ScopeArrays:
                     self._common.clear()
             elif row != NO_ROW:
                 self._remove(row)
-        if outlines and self._size and min(outlines) <= self["number"][-1]:
-            return False
         if outlines:
+            if self._size and min(outlines) <= self["number"][-1]:
+                return False
             self._append(list(outlines.values()))
         return int(np.count_nonzero(self["present"])) >= self._size // 2
 
@@ -177,10 +179,6 @@ def _with_room(array: NDArray[Any], size: int) -> NDArray[Any]:
     larger = np.zeros((size + size // 4, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
-
-
-_MOST_SCOPES = 1_000
-_MOST_BYTES = 512 << 20  # beyond the scope in use
 
 
 class RecallCache:

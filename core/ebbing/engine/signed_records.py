@@ -10,7 +10,7 @@ from ebbing.model.enums import ORDERS, Action
 from ebbing.model.records import canonical_json, stored_object
 from ebbing.model.requests import Request, RequestStatus
 from ebbing.signing.digests import new_salt, paper_digest
-from ebbing.storage.signed_records import SignedRecord
+from ebbing.storage.decisions import SignedRecord
 
 REQUEST, EXPORT = "request", "export"
 IDENTITY, ORGANISATION = "identity", "organisation"

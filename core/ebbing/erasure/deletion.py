@@ -77,6 +77,7 @@ class Deletion:
         gone = [*map(plan.ids.__getitem__, plan.erased), *plan.stubs.values()]
         notes = self._delete_notes(gone)
         named = sorted({*plan.named_labels, *self._named_authors(), *extra.get("named", ())})
+        register = (plan.requests, plan.exports, plan.restrictions, plan.identities, plan.organisation)
         detail = {
             "by": plan.selector.by,
             "searched": plan.selector.extent,
@@ -89,9 +90,7 @@ class Deletion:
                 "sources": len(plan.sources_erased) + len(plan.sources_redacted),
                 "log_entries": len(plan.side_rows) + len(plan.entries_of(SideRecordKind.LOG, Fate.REDACTED)),
                 "swept_stubs": len(plan.stubs),
-                "register_entries": sum(
-                    map(len, (plan.requests, plan.exports, plan.restrictions, plan.identities, plan.organisation))
-                ),
+                "register_entries": sum(map(len, register)),
             },
             "ids": ids_digest(gone),
             "notes": plan.notes_erased,
@@ -162,7 +161,7 @@ class Deletion:
     def _delete_memories(self) -> int:
         """Gathers the text of those to be redacted too. Returns how many revisions they all have."""
         tables, plan, revisions = self.tx.tables, self.plan, 0
-        kept = [*plan.entries_of(SideRecordKind.LOG, Fate.SPARED), *plan.entries_of(SideRecordKind.LOG, Fate.POSSIBLE)]
+        kept = plan.entries_of(SideRecordKind.LOG, Fate.SPARED, Fate.POSSIBLE)
         for records in tables.memories.record_batches(sorted([*plan.erased, *plan.redacted])):
             texts = [revision.text for record in records for revision in record.revisions]
             revisions += len(texts)

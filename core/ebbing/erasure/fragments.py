@@ -229,8 +229,8 @@ class _Edges(NamedTuple):
         """With eight of a fragment's bytes at the edge of a value, the neighbouring bytes can supply the rest."""
         fits = np.zeros(len(fragments), np.bool_)
         for known, places in ((self.starts, range(1, STRIDE + 1)), (self.ends, range(STRIDE))):
-            for word in (word_of(fragments, start) for start in places) if len(known) else ():
-                fits |= known[np.minimum(known.searchsorted(word), len(known) - 1)] == word
+            for start in places:
+                fits |= among(word_of(fragments, start), known)
         return fits
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ebbing.engine.ledger_sync import passed_proofs
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.receipt import Receipt
 from ebbing.model.enums import Action
@@ -24,12 +25,12 @@ def receipts_of(tx: ReadTransaction, erasure: int) -> list[Receipt]:
 
 
 def orders(tx: ReadTransaction) -> list[Decision]:
-    return [decision for decision in tx.chain.genuine.values() if decision.action == Action.ERASURE]
+    return [decision for decision in tx.chain.about_store() if decision.action == Action.ERASURE]
 
 
 def unproved(tx: ReadTransaction) -> list[Decision]:
     """Erasures that a crash or an open reader left without a receipt whose checks all passed."""
-    proofs = _proofs(tx)
+    proofs = passed_proofs(tx.chain)
     return [order for order in orders(tx) if order.seq not in proofs]
 
 
@@ -40,7 +41,8 @@ def waiting_on_holds(tx: ReadTransaction) -> list[tuple[Decision, list[int]]]:
 
 def waiting_on_names(tx: ReadTransaction) -> list[tuple[Decision, list[int]]]:
     """Each erasure's last step, if all that it left is labels that name the subject, with their numbers."""
-    proofs, last = _proofs(tx), (order for order, d in _last_steps(tx) if d.get("named") and not d.get("held"))
+    proofs = passed_proofs(tx.chain)
+    last = (order for order, d in _last_steps(tx) if d.get("named") and not d.get("held"))
     return [(order, named) for order in last if (named := proofs.get(order.seq, {}).get("named"))]
 
 
@@ -50,12 +52,6 @@ def _last_steps(tx: ReadTransaction) -> list[tuple[Decision, dict[str, Any]]]:
     return [(order, detail) for order, detail in steps if order.seq not in continued]
 
 
-def _proofs(tx: ReadTransaction) -> dict[int, dict[str, Any]]:
-    """What was signed with each erasure's receipt, if its checks all passed."""
-    issued = (stored_object(d.detail) for d in tx.chain.genuine.values() if d.action == Action.RECEIPTED)
-    return {signed["erasure"]: signed for signed in issued if signed.get("complete")}
-
-
 def follows_unsearched(tx: ReadTransaction, detail: dict[str, Any]) -> bool:
     """Whether the order with this detail continues one whose bytes were never searched."""
-    return "continues" in detail and bool(_proofs(tx).get(detail["continues"], {}).get("unsearched"))
+    return "continues" in detail and bool(passed_proofs(tx.chain).get(detail["continues"], {}).get("unsearched"))

@@ -122,24 +122,20 @@ def with_identities(tx: ReadTransaction, selector: Selector) -> Selector:
 
 def changes_naming(tx: ReadTransaction, selector: Selector) -> list[IdentityChange]:
     changes = Identities(tx).changes if selector.names else ()
-    return [change for change in changes if any(_is_theirs(selector, name) for name in (*change.names, change.other))]
+    return [change for change in changes if any(map(selector.is_theirs, (*change.names, change.other)))]
 
 
 def erase_names(tx: WriteTransaction, reviewer: str, selector: Selector) -> list[str]:
     """Takes the person out of every merge and split, and returns the names that went."""
     gone: list[str] = []
     for change in changes_naming(tx, selector):
-        names = tuple(name for name in change.names if not _is_theirs(selector, name))
-        other = "" if _is_theirs(selector, change.other) else change.other
+        names = tuple(name for name in change.names if not selector.is_theirs(name))
+        other = "" if selector.is_theirs(change.other) else change.other
         needed = {ChangeKind.MERGE: len(names) > 1, ChangeKind.SPLIT: other, ChangeKind.NAMESAKE: True}[change.kind]
-        gone += [name for name in (*change.names, change.other) if _is_theirs(selector, name)]
+        gone += filter(selector.is_theirs, (*change.names, change.other))
         left = replace(change, names=names if needed else (), other=other)
         save_change(tx, reviewer, left, Action.IDENTITY_WITHDRAWN)
     return gone
-
-
-def _is_theirs(selector: Selector, name: str) -> bool:
-    return bool(name) and (selector.is_tag(name) or selector.is_mentioned_in(name))
 
 
 def _records(tx: ReadTransaction, selector: Selector, ids: Iterable[int], numbers: Iterable[int] = ()) -> list[Record]:

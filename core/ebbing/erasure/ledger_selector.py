@@ -1,7 +1,6 @@
 """A selector as the ledger holds it, and turning that back into one for a store that still has what it erased."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from ebbing.engine.hold_coverage import hold_targets
 from ebbing.engine.signed_records import stored_requests
@@ -46,11 +45,8 @@ def selector_for(
     value, *aliases = _spellings(entry, names) or [tags.get(entry["tag"], "")]
     if entry["within"] and entry["within"] not in tags:
         value, aliases = "", []
-    within = tags.get(entry["within"])
-    selector = Selector(
-        SelectorKind(entry["by"]), value, within, aliases=tuple(aliases), choices=choices, written_by=entry["at"]
-    )
-    return replace(selector, terms=mentioned.get("terms", {}))
+    by, within, terms = SelectorKind(entry["by"]), tags.get(entry["within"]), mentioned.get("terms", {})
+    return Selector(by, value, within, aliases=tuple(aliases), choices=choices, written_by=entry["at"], terms=terms)
 
 
 def _spellings(entry: Entry, names: dict[str, str]) -> list[str]:

@@ -174,9 +174,7 @@ class MemoryMatcher:
 
     def _why_stub(self, stub: Stub) -> MatchReason | None:
         selector = self._selector
-        if not selector.covers(stub.scope):
-            return None
-        if selector.person.contradiction("", stub.subjects):
+        if not selector.covers(stub.scope) or selector.person.contradiction("", stub.subjects):
             return None
         mentioned = any(map(selector.is_mentioned_in, (*stub.subjects, stub.request, stub.run)))
         return _why_by_tags(selector, stub) or (MatchReason.MENTIONS if mentioned else None)

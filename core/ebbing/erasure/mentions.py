@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import pairwise
 from operator import attrgetter
@@ -79,8 +79,8 @@ class Passage(NamedTuple):
 
 @dataclass
 class Mentions(Generic[Key]):
-    certain: list[Key] = field(default_factory=list)
-    possible: dict[Key, Mention] = field(default_factory=dict)  # the likeliest first
+    certain: list[Key]
+    possible: dict[Key, Mention]  # the likeliest first
 
 
 class UserContext(NamedTuple):
@@ -201,11 +201,8 @@ class MentionSearch(Generic[Key]):
         return any(_SIGNS.sub("", key) in squeezed for key in self.identifiers) or any(self.variants.hits(text))
 
     def _by_name(self, passage: Passage) -> Iterator[Mention]:
-        for text in (
-            decoded_forms("\n".join([passage.whole, *(tag for tag in passage.tags if tag not in passage.beside)]))
-            if self.variants
-            else ()
-        ):
+        tags = (tag for tag in passage.tags if tag not in passage.beside)
+        for text in decoded_forms("\n".join([passage.whole, *tags])) if self.variants else ():
             hits = sorted(self.variants.hits(text))
             for first, second in pairwise(hits):
                 adjoin = first.end <= second.start and _WITHIN_A_NAME.fullmatch(text, first.end, second.start)
@@ -239,10 +236,10 @@ class MentionSearch(Generic[Key]):
         return not passage.tags or any(UserContext(passage.scope, tag=tag) in self.places for tag in passage.tags)
 
 
-def classify(selector: Selector, passages: Mapping[Key, Passage], known: Iterable[Passage] = ()) -> Mentions[Key]:
-    """`passages` are in the order of writing. `known` are certainly theirs, and lend their threads and identifiers."""
-    search = MentionSearch[Hashable](selector.person)
-    for key, passage in (*((object(), passage) for passage in known), *passages.items()):
+def classify(selector: Selector, passages: Mapping[Key, Passage]) -> Mentions[Key]:
+    """`passages` are in the order of writing."""
+    search = MentionSearch[Key](selector.person)
+    for key, passage in passages.items():
         search.check_name(key, passage)
     search.resolve_namesakes()
     for key, passage in passages.items():

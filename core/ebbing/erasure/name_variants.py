@@ -168,15 +168,15 @@ def _is_inflected(heard: str, own: str) -> bool:
     if len(own) < 3 or heard[:2] != own[:2]:
         return False
     # Kowalska and Kowalskiej, Marek and Marka, Nikos and Niko, Virtanen and Virtasen.
-    if any(
-        heard.startswith(stem) and heard[len(stem) :] in _heard("suffixes") for stem in (own, re.sub("nen$", "se", own))
-    ):
+    if _has_ending(heard, (own, re.sub("nen$", "se", own)), "suffixes"):
         return True
     stems = {own, *(dropped.sub("", own) for dropped in _DROPPED)}
     shortest = 2 if len(own) == 3 <= len(heard) else 3
-    return any(
-        len(stem) >= shortest and heard.startswith(stem) and heard[len(stem) :] in _heard("endings") for stem in stems
-    )
+    return _has_ending(heard, (stem for stem in stems if len(stem) >= shortest), "endings")
+
+
+def _has_ending(heard: str, stems: Iterable[str], endings: str) -> bool:
+    return any(heard.startswith(stem) and heard[len(stem) :] in _heard(endings) for stem in stems)
 
 
 def _consonants(heard: str) -> str:
@@ -199,14 +199,11 @@ def _reads_as_name(text: str, start: int, word: str, clue: Clue) -> bool:
 def _words_of(text: str) -> Iterator[tuple[int, str]]:
     """With where each starts. Those run together, as in notesAna, come both whole and apart."""
     for match in (_ASCII_WORD if text.isascii() else _WORD).finditer(text):
-        yield match.start(), match[0]
-        if (
-            not match[0].islower()
-            and not match[0].istitle()
-            and re.search("[a-z][A-Z]", match[0])
-            and not match[0].startswith(("Mc", "Mac"))
-        ):
-            yield from ((match.start() + each.start(), each[0]) for each in re.finditer("[A-Z]?[^A-Z]+", match[0]))
+        start, word = match.start(), match[0]
+        yield start, word
+        is_mixed = not (word.islower() or word.istitle())
+        if is_mixed and re.search("[a-z][A-Z]", word) and not word.startswith(("Mc", "Mac")):
+            yield from ((start + each.start(), each[0]) for each in re.finditer("[A-Z]?[^A-Z]+", word))
     for match in () if text.isascii() else _SYLLABLES.finditer(text):
         yield from ((start, text[start : start + 2]) for start in range(match.start(), match.end() - 1))
 

@@ -149,7 +149,7 @@ def delete(
 
     With `at_most`, it refuses to take a memory whose id is not among those.
     """
-    ledger, token = engine.ledger, ""
+    ledger, token, extra = engine.ledger, "", extra or {}
     known_backups(engine)  # a damaged list would stop the receipt, so it stops this first
     progress(_FINDING, 0, STEPS)
     try:
@@ -169,10 +169,8 @@ def delete(
             plan.selector.checked_reference("" if extra else reference)  # it may have gained merged names
             plan = mention_decisions.with_wordings(tx, plan)
             # A replay or a later step brings its own account of the possible mentions.
-            detail = {
-                **(mention_decisions.order_detail(tx, plan) if selector.written_by == NEVER else {}),
-                **(extra or {}),
-            }
+            detail = mention_decisions.order_detail(tx, plan) if selector.written_by == NEVER else {}
+            detail |= extra
             namesakes = mention_decisions.hashed_namesakes(tx, ledger, plan)
             progress(_DELETING, 1, STEPS)
             with pending_search(ledger) as search:
@@ -181,7 +179,7 @@ def delete(
                 order = deletion.carry_out(reference, detail)
                 progress(_DELETING, 1, STEPS)  # the last chance to cancel
                 search.save(order)
-            if "replays" not in (extra or {}):
+            if "replays" not in extra:
                 place, token = made_in(locate(ledger, in_use=True)), token_of(order)
                 noted = {"number": order.seq, **noted_reference(ledger, reference)}
                 mentions = {**namesakes, "mentions": undecided.mentions_in(detail)}

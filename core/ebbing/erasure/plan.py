@@ -51,16 +51,13 @@ class ErasurePlan:
         split = ((id_.rpartition("/"), fate) for id_, fate in self.selector.choices.entries.items())
         return {id_: fate for (store, slash, id_), fate in split if store + slash == self.prefix}
 
-    def entries_of(self, kind: SideRecordKind, fate: Fate) -> list[int]:
-        return [entry.number for entry in self.entries.values() if (entry.kind, entry.fate) == (kind, fate)]
+    def entries_of(self, kind: SideRecordKind, *fates: Fate) -> list[int]:
+        return [entry.number for entry in self.entries.values() if entry.kind is kind and entry.fate in fates]
 
     @property
     def organisation(self) -> list[int]:
         """Its details lose the name, as of a data protection officer who has left."""
-        return [
-            *self.entries_of(SideRecordKind.ORGANISATION, Fate.REDACTED),
-            *self.entries_of(SideRecordKind.ORGANISATION, Fate.ERASED),
-        ]
+        return self.entries_of(SideRecordKind.ORGANISATION, Fate.REDACTED, Fate.ERASED)
 
     @property
     def entries_kept(self) -> int:
@@ -146,7 +143,7 @@ class ErasurePlan:
         """Whether this erasure leaves nothing of the request to do."""
         selector = self.selector
         wide_enough = selector.within in (None, request.scope)
-        every_name = all(selector.is_mentioned_in(name) or selector.is_tag(name) for name in request.names)
+        every_name = all(map(selector.is_theirs, request.names))
         found, undecided = self.has_matches, bool(self.mention_counts["undecided"])
         if selector.written_by != NEVER:
             # A replay follows the erasure, since an older file lacks the officer's choices and other stores' receipts.
@@ -176,9 +173,8 @@ class ErasurePlan:
 def check_choices(selector: Selector, plans: Iterable[ErasurePlan]) -> None:
     """A mistyped id must not let through the erasure of what was meant to stay."""
     plans = list(plans)
-    for entry in sorted(
-        selector.choices.entries.keys() - {plan.prefix + id_ for plan in plans for id_ in (*plan.entries, *plan.moot)}
-    ):
+    entries = {plan.prefix + id_ for plan in plans for id_ in (*plan.entries, *plan.moot)}
+    for entry in sorted(selector.choices.entries.keys() - entries):
         raise InvalidInputError(f"The entry {entry} is not in this erasure's preview. Nothing was erased.")
     listed = {id_ for plan in plans for id_ in plan.ids.values()}
     for id_ in sorted({*selector.choices.spared, *selector.choices.redacted, *selector.choices.added} - listed):

@@ -19,6 +19,7 @@ ONLY_NAMES_GIVEN = (
     "A text that only describes the person is not found."
 )
 ONLY_A_COPY = "This file is a copy of the store. The erasure does not reach the original or the original's backups."
+_FROM_THE_FIRST = ("store", "erasure", "erased_at", "erased_by", "selected_by", "searched")
 _SEVERITY = ("complete", "unsearched", "partial", "incomplete")
 
 
@@ -84,10 +85,7 @@ def combined_receipt(reference: str, stores: list[Steps], key: Ed25519PrivateKey
         counts.update(part["counts"])
     label = {part["store"]: f"Store {part['store'][:8]}: " if len(stores) > 1 else "" for part in parts}
     body = {
-        **{
-            name: stores[0][0][name]
-            for name in ("store", "erasure", "erased_at", "erased_by", "selected_by", "searched")
-        },
+        **{name: parts[0][name] for name in _FROM_THE_FIRST},
         "status": max((part["status"] for part in latest), key=_SEVERITY.index),
         "reference": reference,
         "issued_at": max(part["issued_at"] for part in parts),

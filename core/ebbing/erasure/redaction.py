@@ -36,7 +36,7 @@ def redacted(tx: ReadTransaction, selector: Selector, record: Record) -> Record:
     pins = tuple(pin for pin in latest.pins if not any(map(selector.is_mentioned_in, (pin.name, pin.version))))
     revision = latest._replace(number=1, at=record.created, text=text, fields=encoded_fields(fields), pins=pins)
     run, request = selector.masked(record.run), selector.masked(record.request)
-    subjects = tuple(s for s in record.subjects if not (selector.is_tag(s) or selector.is_mentioned_in(s)))
+    subjects = tuple(subject for subject in record.subjects if not selector.is_theirs(subject))
     if first := selector.choices.redone.get(record.id):
         named = {(pin.name, pin.version) for pin in first.latest.pins}
         revision = first.latest._replace(pins=tuple(pin for pin in pins if (pin.name, pin.version) in named))

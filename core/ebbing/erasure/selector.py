@@ -191,6 +191,10 @@ class Selector:
         """By a whole name, address, number or id. A first name given as an alias may be anyone's."""
         return self.person.is_named_in(text)
 
+    def is_theirs(self, name: str) -> bool:
+        """Whether this tag or name is the person's, or has theirs in it."""
+        return bool(name) and (self.is_tag(name) or self.is_mentioned_in(name))
+
     def is_certain(self, text: str, tags: Collection[str] = ()) -> bool:
         """Whether one text, seen alone, is certainly about the person. It reads nothing, so a write can ask."""
         return self.person.is_certain(text, tags)

@@ -74,10 +74,8 @@ class SideRecordPlanner:
         # A redaction drops the pins that name the person.
         staying = [n for n in pinning if n not in plan.erased and not (named_after and n in plan.redacted)]
         whole_scope = selector.by is SelectorKind.SCOPE and bool(selector.value)
-        terms, rest = (
-            self._matcher.terms_in(Kind.SOURCE.id(number), source_strings(source)),
-            Kind.SOURCE_REST.id(number),
-        )
+        terms = self._matcher.terms_in(Kind.SOURCE.id(number), source_strings(source))
+        rest = Kind.SOURCE_REST.id(number)
         is_held = any(n in plan.held for n in staying)
         if_taken = Fate.HELD if is_held else Fate.REDACTED
 

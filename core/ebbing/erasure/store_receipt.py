@@ -128,10 +128,7 @@ def _copies(engine: Engine, order: Decision, plan: ErasurePlan | None) -> Iterat
         # Clocks go back, so for an erasure just made the dates are not asked.
         if (plan or made <= order.at) and path != engine.path:
             # Without the names, there is no telling whether a path holds one.
-            yield {
-                "kind": "backup",
-                "made": moment_iso(made),
-                **({"path": plan.selector.masked(str(path))} if plan else {}),
-            }
+            place = {"path": plan.selector.masked(str(path))} if plan else {}
+            yield {"kind": "backup", "made": moment_iso(made), **place}
     for made in stored_object(order.detail).get("exports", ()):
         yield {"kind": "export", "made": moment_iso(made)}

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,7 +15,8 @@ _EXTERNAL = "foreign"  # in place of a store's id; folders that a crash left bea
 
 
 @contextmanager
-def scratch_folder(store_id: str) -> Iterator[Path]:
+def scratch_folder(store_id: str = _EXTERNAL) -> Iterator[Path]:
+    """Without an id, it is for a copy of another product's store."""
     clear_scratch(store_id)
     with file_errors(f"No temporary folder could be made in {_root()}"):
         _root().mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -32,7 +33,7 @@ def scratch_folder(store_id: str) -> Iterator[Path]:
             _remove(folder)
 
 
-def clear_scratch(store_id: str) -> int:
+def clear_scratch(store_id: str = _EXTERNAL) -> int:
     """Removes the abandoned copies, and returns how many are left."""
     left = 0
     for folder in list(_root().glob(f"{store_id}-*")):
@@ -59,13 +60,3 @@ def _common_lock() -> FileLock:
 
 def _lock_of(folder: Path) -> FileLock:
     return FileLock(folder / "in-use.lock", mode=0o600, thread_local=False)
-
-
-def private_folder() -> AbstractContextManager[Path]:
-    """For a copy of another product's store."""
-    return scratch_folder(_EXTERNAL)
-
-
-def remove_abandoned() -> int:
-    """Clears the private folders that a crash left, and returns how many are still in use."""
-    return clear_scratch(_EXTERNAL)

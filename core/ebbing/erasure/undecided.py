@@ -12,7 +12,7 @@ from typing import Any
 
 from ebbing.engine.ledger_sync import token_of
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.model.enums import Action
+from ebbing.erasure.history import orders
 from ebbing.model.names import Name
 from ebbing.model.person import identifier_of, identifiers_in
 from ebbing.model.records import Decision, stored_object
@@ -120,5 +120,4 @@ def _keyed(tx: ReadTransaction, tag: str, values: Iterable[str]) -> list[str]:
 
 
 def _details(tx: ReadTransaction) -> dict[Decision, dict[str, Any]]:
-    orders = (decision for decision in tx.chain.about_store() if decision.action == Action.ERASURE)
-    return {order: detail for order in orders if "person" in (detail := stored_object(order.detail))}
+    return {order: detail for order in orders(tx) if "person" in (detail := stored_object(order.detail))}

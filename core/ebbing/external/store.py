@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from ebbing.engine.engine import Engine
-from ebbing.erasure.temporary_copies import private_folder
+from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.external.location import short_name
 from ebbing.external.mirror import CopyStats, MirrorEngine
 from ebbing.external.source import ExternalSource, Rows, SkippedRows, in_batches
@@ -98,7 +98,7 @@ class ExternalStore:
     def _start(self) -> MirrorEngine:
         """Makes the copy, under a policy that suits the first rows, and fills it until the timeout."""
         deadline = time.monotonic() + (math.inf if self._timeout is None else self._timeout)
-        folder = self._resources.enter_context(private_folder())
+        folder = self._resources.enter_context(scratch_folder())
         try:
             self._batch = next(self._batches, [])
             engine = MirrorEngine(self.source, folder, self._batch, self.copied, self._clock)

@@ -24,7 +24,7 @@ from ebbing.model.words import action_key, strings_in
 from ebbing.recall.authorization import authorize
 from ebbing.review.call_arguments import plain_arguments, shown_action, shown_arguments
 from ebbing.signing.digests import encode, new_salt
-from ebbing.storage.approvals import ApprovalRequest
+from ebbing.storage.side_tables import ApprovalRequest
 from ebbing.write.gate import masked_text
 
 MOST_WAITING = 200  # in one scope

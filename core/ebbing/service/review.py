@@ -39,7 +39,7 @@ from ebbing.reviewer import Reviewer
 from ebbing.service.details import RELATIVES_SHOWN, MemoryDetail, read_detail
 from ebbing.service.memories import open_inspector
 from ebbing.service.stores import OpenStore, engine_of
-from ebbing.storage.approvals import ApprovalRequest
+from ebbing.storage.side_tables import ApprovalRequest
 from ebbing.write.source_versions import current_version
 
 __all__ = ["APPROVED", "DECLINED", "ID_LENGTH", "WAITING", "UndoStep", "argument_texts"]

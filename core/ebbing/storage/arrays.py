@@ -35,8 +35,8 @@ class ArrayQueries(Queries):
         last_number = int(earlier.memories["number"][-1]) if earlier else -(2**63)
         (newest,) = self._db.execute("SELECT coalesce(max(number), 0) FROM memories").fetchone()
         rows = self._db.execute(f"{_MEMORIES} WHERE number > ? ORDER BY number", [last_number])
-        tx = _in_steps(rows, MEMORY, lambda last: progress("Reading the memories", int(last["number"]), newest))
-        memories = _by_field(list(tx))
+        parts = _in_steps(rows, MEMORY, lambda last: progress("Reading the memories", int(last["number"]), newest))
+        memories = _by_field(list(parts))
         rows = self._db.execute(f"{_CHANGES} AND seq > ? ORDER BY seq", [earlier.seq if earlier else 0])
         changes = np.concatenate(list(_in_steps(rows, CHANGE, lambda _: progress("Reading their history", 0, 0))))
         self._restore_first_importance(memories, changes)
@@ -49,8 +49,7 @@ class ArrayQueries(Queries):
                 memories = earlier.memories
             self._renew(memories, changes)
             changes = np.concatenate([earlier.changes, changes])
-        pins = self._table(PIN, _PINS)
-        return self._columns(memories, changes, pins)
+        return self._columns(memories, changes, self._table(PIN, _PINS))
 
     def some(self, numbers: Iterable[int]) -> Columns:
         among = listed(numbers)
@@ -62,9 +61,8 @@ class ArrayQueries(Queries):
     def present(self, numbers: Iterable[int]) -> Table:
         """Of the marks, only those that bear on fading."""
         marks = f"""(keep != 0) * {Mark.KEPT:d} + (STRPOS(tally, '"guessed"') > 0) * {Mark.GUESSED:d}"""
-        query = (
-            f"SELECT number, kind, importance, {marks}, touched, expires FROM memories WHERE number {AMONG} ORDER BY 1"
-        )
+        query = f"""SELECT number, kind, importance, {marks}, touched, expires FROM memories
+                    WHERE number {AMONG} ORDER BY 1"""
         return self._table(STATE, query, listed(numbers))
 
     def texts(self, numbers: Iterable[int]) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Splitting work into batches, by count or by size, so that any amount of it takes little memory."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -32,5 +33,7 @@ def joined(values: Iterable[bytes]) -> Iterator[bytes]:
         yield _BOUNDARY.join([b"", *batch, b""])
 
 
-def split_by_size(numbers: Sequence[int], sizes: dict[int, int]) -> Iterator[list[int]]:
-    return by_size(numbers, lambda number: sizes.get(number, 0))
+def sized_batches(numbers: Sequence[int], measure: Callable[[Sequence[int]], dict[int, int]]) -> Iterator[list[int]]:
+    """Limited both in count and in size. `measure` gives the sizes of some rows, by number."""
+    for some in batches(numbers):
+        yield from by_size(some, defaultdict(int, measure(some)).__getitem__)

@@ -1,6 +1,7 @@
-"""The review chain's rows, with their erasable notes and their receipts."""
+"""The review chain's rows, with the notes, receipts, policies and records that decisions sign."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from ebbing.model.records import Checkpoint, Decision, Note
 from ebbing.storage.sql import AMONG, Queries, listed
@@ -26,15 +27,12 @@ class DecisionQueries(Queries):
         self._db.execute("DELETE FROM checkpoint")
         self._db.execute("INSERT INTO checkpoint VALUES (?, ?, ?)", newest)
 
-    def with_action(self, action: int) -> list[Decision]:
-        return self._select("action = ?", action)
+    def with_action(self, *actions: int) -> list[Decision]:
+        return self._select(f"action IN ({', '.join('?' * len(actions))})", *actions)
 
     def notes(self, decisions: Iterable[int] | None = None) -> dict[int, Note]:
-        query = "SELECT decision, salt, reviewer, reason FROM notes"
-        if decisions is None:
-            rows = self._db.execute(query)
-        else:
-            rows = self._db.execute(f"{query} WHERE decision {AMONG}", [listed(decisions)])
+        where, among = ("", []) if decisions is None else (f"WHERE decision {AMONG}", [listed(decisions)])
+        rows = self._db.execute(f"SELECT decision, salt, reviewer, reason FROM notes {where}", among)
         return {row[0]: Note(*row) for row in rows}
 
     def reviewers(self) -> list[str]:
@@ -57,7 +55,7 @@ class DecisionQueries(Queries):
         query = """SELECT document FROM receipts WHERE decision > ?1
                    AND (STRPOS(document, '"erasure":' || ?1 || ',') OR STRPOS(document, '"continues":'))
                    ORDER BY decision"""
-        return [document for (document,) in self._db.execute(query, [erasure])]
+        return self._db.strings(query, erasure)
 
     def insert_policy(self, decision: int, text: str) -> None:
         self._db.execute("REPLACE INTO policies VALUES (?, ?)", (decision, text))
@@ -69,6 +67,39 @@ class DecisionQueries(Queries):
     def policies(self) -> dict[int, str]:
         return dict(self._db.execute("SELECT decision, text FROM policies"))
 
-    def _select(self, condition: str, value: int) -> list[Decision]:
+    def _select(self, condition: str, *values: int) -> list[Decision]:
         query = f"SELECT {', '.join(Decision._fields)} FROM decisions WHERE {condition} ORDER BY seq"
-        return list(map(Decision._make, self._db.execute(query, [value])))
+        return list(map(Decision._make, self._db.execute(query, values)))
+
+
+class SignedRecord(NamedTuple):
+    number: int
+    kind: str
+    salt: bytes
+    body: str  # canonical JSON
+
+
+class SignedRecordQueries(Queries):
+    """Signed records such as privacy requests (the table `papers`), and a backup's copy of the ledger."""
+
+    def save(self, record: SignedRecord) -> None:
+        self._db.execute("REPLACE INTO papers VALUES (?, ?, ?, ?)", record)
+
+    def every(self) -> list[SignedRecord]:
+        return list(map(SignedRecord._make, self._db.execute("SELECT * FROM papers ORDER BY number")))
+
+    def carried_ledger(self) -> str | None:
+        """None unless the file is a backup."""
+        return next(map(str, self._db.strings("SELECT text FROM carried_ledger")), None)
+
+    def carry_ledger(self, text: str | None) -> None:
+        self._db.execute("DELETE FROM carried_ledger")
+        if text is not None:
+            self._db.execute("INSERT INTO carried_ledger VALUES (?)", [text])
+
+    def next_number(self) -> int:
+        return self._db.next_number("papers")
+
+    def reserve_numbers(self, last: int) -> None:
+        """`next_number` will give none up to this one."""
+        self._db.reserve_numbers("papers", last)

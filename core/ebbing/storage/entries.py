@@ -4,18 +4,18 @@ from collections.abc import Iterable, Iterator
 
 from ebbing.model.moments import Moment
 from ebbing.model.records import Record
-from ebbing.storage.sql import AMONG, Queries, listed, parsed
+from ebbing.storage.sql import AMONG, LABEL, Queries, listed, parsed
 
 IMPORT_FINGERPRINT_BYTES = 16  # the key of an entry is longer
 _UNDER = "fingerprint != NO_BYTES AND fingerprint >= ? AND fingerprint < ?"
 # Unverified, so this may leave a row out but never vouches for one.
 _IS_ENTRY = f"length(fingerprint) > {IMPORT_FINGERPRINT_BYTES}"
+_IS_IMPORT = f"length(fingerprint) = {IMPORT_FINGERPRINT_BYTES}"
 _CURRENT = f"{_UNDER} AND {_IS_ENTRY} AND expires > ? AND STRPOS(tally, '\"superseded_by\"') = 0"
 _PLACE = "labels.text, JSON_FIELD(fields, imported.locator)"
 _IMPORTED = f"""FROM memories m /*+ INDEXED BY memories_imported */ ORDERED JOIN labels ON labels.number = scope
     ORDERED JOIN revisions r ON r.memory = m.number AND r.number = 1
-    WHERE length(fingerprint) = {IMPORT_FINGERPRINT_BYTES}
-    AND JSON_FIELD(fields, imported.format) = ?"""
+    WHERE {_IS_IMPORT} AND JSON_FIELD(fields, imported.format) = ?"""
 
 
 class EntryQueries(Queries):
@@ -50,8 +50,7 @@ class EntryQueries(Queries):
         backwards, with a growing allowance, and costs about as much as the cheaper of the two.
         """
         query = f"""SELECT number, {_CURRENT} FROM memories
-                    WHERE scope = (SELECT number FROM labels WHERE text = ?) AND number < ?
-                    ORDER BY number DESC LIMIT ?"""
+                    WHERE scope = {LABEL} AND number < ? ORDER BY number DESC LIMIT ?"""
         below, allowance = 2**63 - 1, 64
         while len(numbers := self.current(prefix, alive_at, allowance + 1)) > allowance:
             rows = self._db.execute(query, (*_bounds(prefix), alive_at, scope, below, allowance)).fetchall()
@@ -74,9 +73,7 @@ class EntryQueries(Queries):
         return [key for (key,) in self._db.execute(query, (likeness, *_bounds(prefix)))]
 
     def has_imports(self, scope: str) -> bool:
-        query = f"""SELECT 1 FROM memories WHERE scope = (SELECT number FROM labels WHERE text = ?)
-                    AND length(fingerprint) = {IMPORT_FINGERPRINT_BYTES} LIMIT 1"""
-        return self._db.exists(query, scope)
+        return self._db.exists(f"SELECT 1 FROM memories WHERE scope = {LABEL} AND {_IS_IMPORT} LIMIT 1", scope)
 
     def first_revisions(self, numbers: Iterable[int]) -> dict[int, tuple[bytes, str, str]]:
         """The unverified key, text and fields of those that have not been revised."""
@@ -87,8 +84,7 @@ class EntryQueries(Queries):
     def imported_from(self, numbers: Iterable[int], scope: str, product: str) -> list[int]:
         """Those of them that were imported from the product into the scope."""
         query = f"""SELECT m.number FROM memories m JOIN revisions r ON r.memory = m.number AND r.number = 1
-                    WHERE m.number {AMONG} AND scope = (SELECT number FROM labels WHERE text = ?)
-                    AND length(fingerprint) = {IMPORT_FINGERPRINT_BYTES}
+                    WHERE m.number {AMONG} AND scope = {LABEL} AND {_IS_IMPORT}
                     AND STRPOS(JSON_FIELD(fields, imported.format), ?) = 1"""
         return self._db.integers(query, listed(numbers), scope, product)
 
@@ -126,10 +122,8 @@ class EntryQueries(Queries):
         query = f"""SELECT {_PLACE}, JOINED(m.number) {_IMPORTED}
                     AND JSON_FIELD(fields, imported.from) = ?
                     GROUP BY 1, 2 HAVING count(*) > 1"""
-        return {
-            (scope, place): parsed(numbers).tolist()
-            for scope, place, numbers in self._db.execute(query, [format_, name])
-        }
+        rows = self._db.execute(query, [format_, name])
+        return {(scope, place): parsed(numbers).tolist() for scope, place, numbers in rows}
 
 
 def is_key(fingerprint: bytes) -> bool:

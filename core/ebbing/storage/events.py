@@ -8,7 +8,7 @@ from ebbing.model.columns import Ints
 from ebbing.model.enums import AGENT_WRITES, BEGINNING, Action
 from ebbing.model.moments import DAY, NEVER, Moment
 from ebbing.model.records import Event, EventRow, Head
-from ebbing.storage.sql import AMONG, Queries, listed, parsed
+from ebbing.storage.sql import AMONG, LABEL, Queries, listed, parsed
 
 Subject = Literal["memory", "source"]
 
@@ -38,10 +38,7 @@ class EventQueries(Queries):
         if buffer := self._db.buffer:
             buffer.events.append(row)
         else:
-            self.insert_all([row])
-
-    def insert_all(self, rows: Sequence[EventRow]) -> None:
-        self._db.insert_rows("events", rows)
+            self._db.insert_rows("events", [row])
 
     def head(self) -> Head:
         row = self._db.execute("SELECT seq, mac FROM events ORDER BY seq DESC LIMIT 1").fetchone()
@@ -108,7 +105,7 @@ class EventQueries(Queries):
         It also stops at one dated by a clock that ran ahead, which would otherwise count for years.
         """
         rows = self._db.execute(
-            f"""SELECT at, action {AMONG} AND actor = (SELECT number FROM labels WHERE text = ?) AND NOT EXISTS (
+            f"""SELECT at, action {AMONG} AND actor = {LABEL} AND NOT EXISTS (
                     SELECT 1 FROM memories m JOIN labels ON labels.number = scope WHERE m.number = memory AND text != ?)
                 FROM events ORDER BY seq DESC""",
             (listed(AGENT_WRITES), agent, scope),

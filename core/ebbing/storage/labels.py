@@ -29,9 +29,8 @@ class LabelQueries(Queries):
 
     def needed(self, numbers: Iterable[int]) -> list[int]:
         """Those that are the scope or the author of something."""
-        return self._db.integers(
-            f"SELECT number FROM labels WHERE number {AMONG} AND ({_SIGNED_USES})", listed(numbers)
-        )
+        query = f"SELECT number FROM labels WHERE number {AMONG} AND ({_SIGNED_USES})"
+        return self._db.integers(query, listed(numbers))
 
     def authors(self) -> list[str]:
         return self._db.strings("SELECT DISTINCT author FROM revisions")
@@ -64,8 +63,7 @@ class LabelQueries(Queries):
         for query in _USES:
             if unused:
                 unused.difference_update(self._db.integers(f"{query} LIMIT ?", listed(unused), len(unused)))
-        query = f"DELETE FROM labels WHERE number {AMONG} RETURNING text"
-        return [text for (text,) in self._db.execute(query, [listed(unused)])]
+        return self._db.strings(f"DELETE FROM labels WHERE number {AMONG} RETURNING text", listed(unused))
 
     def lost_actors(self) -> list[int]:
         return self._db.integers(

@@ -16,13 +16,11 @@ _TIMES_FOR_HALF_STRENGTH = 2
 
 
 class LinkQueries(Queries):
-    def children(
-        self, numbers: Iterable[int], written_by: int = 2**63 - 1, link: Link = Link.DERIVED_FROM
-    ) -> list[int]:
+    def children(self, numbers: Iterable[int], written_by: int = 2**63 - 1) -> list[int]:
         query = f"""SELECT DISTINCT child.number FROM memories parent
                     ORDERED JOIN links ON other_id = parent.id ORDERED JOIN memories child ON child.number = memory
                     WHERE parent.number {AMONG} AND link = ? AND child.created <= ? ORDER BY child.number"""
-        return self._db.integers(query, listed(numbers), link, written_by)
+        return self._db.integers(query, listed(numbers), Link.DERIVED_FROM, written_by)
 
     def descendants(self, numbers: Iterable[int]) -> list[int]:
         """To any depth, nearest first, without the memories themselves. It steps through swept memories."""

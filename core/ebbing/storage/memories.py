@@ -10,14 +10,12 @@ from ebbing.model.columns import Ints
 from ebbing.model.enums import Link
 from ebbing.model.moments import NEVER, Moment
 from ebbing.model.records import Pin, Record, Revision, stored_object
-from ebbing.storage.batches import batches, split_by_size
+from ebbing.storage.batches import sized_batches
 from ebbing.storage.labels import LabelQueries
-from ebbing.storage.sql import AMONG, Labelled, Queries, listed
+from ebbing.storage.sql import AMONG, LABEL, Labelled, Queries, listed
 
 # Stands in when every revision was removed behind Ebbing's back, so the row can still be shown and erased.
 _LOST_REVISION = Revision(0, 0, "", "", "", "", "", ())
-_SIZES = f"""SELECT memory, sum(OCTET_LENGTH(text) + OCTET_LENGTH(fields)) FROM revisions
-             WHERE memory {AMONG} GROUP BY memory"""
 _LINKS, _NO_LINKS = tuple(Link), ((), (), ())
 _COLUMNS = """number, id, scope, kind, trusted, created, expires, run, request, importance, keep, touched, recalls,
               tally, likeness, salt, fingerprint"""
@@ -97,13 +95,11 @@ class MemoryQueries(Queries):
     def numbers_in(self, scope: str | None) -> list[int]:
         if scope is None:
             return self._db.integers("SELECT number FROM memories ORDER BY number")
-        query = "SELECT number FROM memories WHERE scope = (SELECT number FROM labels WHERE text = ?) ORDER BY number"
-        return self._db.integers(query, scope)
+        return self._db.integers(f"SELECT number FROM memories WHERE scope = {LABEL} ORDER BY number", scope)
 
     def numbers_under(self, label: int, numbers: Iterable[int]) -> list[int]:
-        return self._db.integers(
-            f"SELECT number FROM memories WHERE number {AMONG} AND scope = ?", listed(numbers), label
-        )
+        query = f"SELECT number FROM memories WHERE number {AMONG} AND scope = ?"
+        return self._db.integers(query, listed(numbers), label)
 
     def ids_of(self, numbers: Iterable[int]) -> dict[int, int]:
         return dict(self._db.execute(f"SELECT number, id FROM memories WHERE number {AMONG}", [listed(numbers)]))
@@ -117,8 +113,7 @@ class MemoryQueries(Queries):
         return {key for (key,) in self._db.execute(f"SELECT likeness FROM memories WHERE id {AMONG}", [listed(ids)])}
 
     def of_run(self, scope: str, kind: str, run: str) -> list[int]:
-        query = """SELECT number FROM memories WHERE run = ? AND scope = (SELECT number FROM labels WHERE text = ?)
-                   AND kind = (SELECT number FROM labels WHERE text = ?)"""
+        query = f"SELECT number FROM memories WHERE run = ? AND scope = {LABEL} AND kind = {LABEL}"
         return self._db.integers(query, run, scope, kind)
 
     def expiring_or_under(self, importance: float) -> list[int]:
@@ -156,25 +151,21 @@ class MemoryQueries(Queries):
 
     def stray_rows(self) -> list[tuple[str, int]]:
         """Table and memory number of parts that belong to no memory, or pins that belong to no revision."""
-        queries = [
-            f"SELECT DISTINCT '{table}', {column} FROM {table} WHERE {column} NOT IN (SELECT number FROM memories)"
-            for table, column in _EVERY_PLACE[1:]
-        ]
-        queries.append(
-            """SELECT DISTINCT 'pins', memory FROM pins WHERE NOT EXISTS (
-                   SELECT 1 FROM revisions r WHERE r.memory = pins.memory AND r.number = pins.revision)"""
-        )
-        queries.append(f"SELECT DISTINCT 'links', memory FROM links WHERE link NOT BETWEEN 0 AND {max(Link):d}")
+        strays = [(table, "memory NOT IN (SELECT number FROM memories)") for table in _PARTS.split()]
+        revision = "SELECT 1 FROM revisions r WHERE r.memory = pins.memory AND r.number = pins.revision"
+        strays += [("pins", f"NOT EXISTS ({revision})"), ("links", f"link NOT BETWEEN 0 AND {max(Link):d}")]
+        queries = (f"SELECT DISTINCT '{table}', memory FROM {table} WHERE {is_stray}" for table, is_stray in strays)
         in_index = (("search", number) for number in self._db.text_index.strays())
         return sorted({*in_index, *(row for query in queries for row in self._db.execute(query))})
 
     def sizes(self, numbers: Iterable[int]) -> dict[int, int]:
         """The bytes in all the revisions of each."""
-        return dict(self._db.execute(_SIZES, [listed(numbers)]))
+        query = f"""SELECT memory, sum(OCTET_LENGTH(text) + OCTET_LENGTH(fields)) FROM revisions
+                    WHERE memory {AMONG} GROUP BY memory"""
+        return dict(self._db.execute(query, [listed(numbers)]))
 
     def number_batches(self, numbers: Sequence[int]) -> Iterator[list[int]]:
-        for some in batches(numbers):
-            yield from split_by_size(some, self.sizes(some))
+        return sized_batches(numbers, self.sizes)
 
     def record_batches(self, numbers: Sequence[int]) -> Iterator[list[Record]]:
         return (self.load(batch) for batch in self.number_batches(numbers))
@@ -187,8 +178,7 @@ class MemoryQueries(Queries):
         return np.sort(self._db.array(query, most))[::-1]
 
     def any_in(self, scope: str) -> bool:
-        query = "SELECT 1 FROM memories WHERE scope = (SELECT number FROM labels WHERE text = ?) LIMIT 1"
-        return self._db.exists(query, scope)
+        return self._db.exists(f"SELECT 1 FROM memories WHERE scope = {LABEL} LIMIT 1", scope)
 
     def with_property(self, name: str, value: str) -> list[int]:
         return self._db.integers(_BY_PROPERTY[name], value)

@@ -1,6 +1,5 @@
 """The log of agents' recalls, which is bounded, and the counts of repeated ones. Both are erasable and unsigned."""
 
-import json
 import re
 import struct
 from collections import defaultdict
@@ -13,7 +12,7 @@ from ebbing.model.moments import DAY, HOUR, Moment
 from ebbing.model.records import Record
 from ebbing.model.words import content_words, field_strings, words
 from ebbing.storage.side_tables import SideTableQueries
-from ebbing.storage.sql import AMONG, Queries, listed
+from ebbing.storage.sql import AMONG, Queries, listed, stored_ids
 
 KEPT_DAYS = 90
 _WORDS_OF_A_QUOTE = 3
@@ -201,11 +200,6 @@ def _strings(record: Record) -> list[str]:
 
 def _recall(row: Any) -> Recall:
     """A row that was changed from outside reads as well as it can."""
-    try:
-        ids = [id_ for id_ in json.loads(row[4]) if type(id_) is int and 0 < id_ < 2**63]
-    except (ValueError, TypeError, RecursionError):
-        ids = []
     scores = list(_SCORES.iter_unpack(row[9])) if len(row[9]) % _SCORES.size == 0 else []
-    return Recall._make(
-        (*row[:4], ids, *row[5:8], RecallKind(row[8]) if row[8] in tuple(RecallKind) else RecallKind.QUERY, scores)
-    )
+    kind = RecallKind(row[8]) if row[8] in tuple(RecallKind) else RecallKind.QUERY
+    return Recall._make((*row[:4], stored_ids(row[4]), *row[5:8], kind, scores))

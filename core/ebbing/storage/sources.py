@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from ebbing.model.records import Source, SourceVersion
-from ebbing.storage.batches import batches, split_by_size
+from ebbing.storage.batches import sized_batches
 from ebbing.storage.sql import AMONG, Queries, listed
 
 _SIZES = f"SELECT source, sum(OCTET_LENGTH(text)) FROM source_versions WHERE source {AMONG} GROUP BY 1"
@@ -57,9 +57,8 @@ class SourceQueries(Queries):
         return self._db.integers(query)
 
     def each(self, numbers: Sequence[int]) -> Iterator[Source]:
-        for some in batches(numbers):
-            for batch in split_by_size(some, dict(self._db.execute(_SIZES, [listed(some)]))):
-                yield from self.load(batch).values()
+        for batch in sized_batches(numbers, lambda some: dict(self._db.execute(_SIZES, [listed(some)]))):
+            yield from self.load(batch).values()
 
     def next_number(self) -> int:
         return self._db.next_number("sources")

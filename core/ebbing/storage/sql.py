@@ -31,6 +31,8 @@ Labelled = tuple[Record, int, int]
 
 # Any number of values as one parameter, with `listed`.
 AMONG = "IN (SELECT value FROM LIST(?))"
+# The number of the label with this text.
+LABEL = "(SELECT number FROM labels WHERE text = ?)"
 _ROWS_A_BATCH = 5_000
 
 
@@ -140,6 +142,14 @@ class Queries:
 
 def listed(values: Iterable[int | str]) -> str:
     return json.dumps(list(values))
+
+
+def stored_ids(stored: str) -> list[int]:
+    """The ids in a stored JSON array. One that was changed from outside reads as well as it can."""
+    try:
+        return [id_ for id_ in json.loads(stored) if type(id_) is int and 0 < id_ < 2**63]
+    except (ValueError, TypeError, RecursionError):
+        return []
 
 
 def parsed(joined: str | None) -> Ints:

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Generic, TypeVar
 
 from ebbing.model.records import EventRow
-from ebbing.storage.approvals import ApprovalQueries
 from ebbing.storage.arrays import ArrayQueries
 from ebbing.storage.claims import ClaimQueries
-from ebbing.storage.decisions import DecisionQueries
+from ebbing.storage.decisions import DecisionQueries, SignedRecordQueries
 from ebbing.storage.entries import EntryQueries
 from ebbing.storage.events import EventQueries
 from ebbing.storage.labels import LabelQueries
@@ -16,57 +14,35 @@ from ebbing.storage.links import AssociationQueries, LinkQueries
 from ebbing.storage.memories import MemoryQueries
 from ebbing.storage.mentions import MentionQueries
 from ebbing.storage.recalls import RecallQueries
-from ebbing.storage.side_tables import SideTableQueries
-from ebbing.storage.signed_records import SignedRecordQueries
+from ebbing.storage.side_tables import ApprovalQueries, SideTableQueries
 from ebbing.storage.sources import SourceQueries
-from ebbing.storage.sql import InsertBuffer, Labelled, Queries, Session
+from ebbing.storage.sql import InsertBuffer, Labelled, Session
 from ebbing.storage.stubs import StubQueries
-from ebbing.storage.text_index import TextIndex
 from ebbing.storage.vectors import VectorQueries
 from ebbing.storage.word_scan import WordScan
 
-Group = TypeVar("Group", bound=Queries)
-
-
-class _OnFirstUse(Generic[Group]):
-    """Makes a group of queries when it is first asked for, so that a transaction costs little to begin."""
-
-    def __init__(self, group: type[Group]) -> None:
-        self._group = group
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._name = name
-
-    def __get__(self, tables: "Tables", owner: type) -> Group:
-        setattr(tables, self._name, made := self._group(tables._db))
-        return made
-
 
 class Tables:
-    approvals = _OnFirstUse(ApprovalQueries)
-    arrays = _OnFirstUse(ArrayQueries)
-    associations = _OnFirstUse(AssociationQueries)
-    claims = _OnFirstUse(ClaimQueries)
-    decisions = _OnFirstUse(DecisionQueries)
-    entries = _OnFirstUse(EntryQueries)
-    events = _OnFirstUse(EventQueries)
-    labels = _OnFirstUse(LabelQueries)
-    links = _OnFirstUse(LinkQueries)
-    memories = _OnFirstUse(MemoryQueries)
-    mentions = _OnFirstUse(MentionQueries)
-    recalls = _OnFirstUse(RecallQueries)
-    side_tables = _OnFirstUse(SideTableQueries)
-    signed_records = _OnFirstUse(SignedRecordQueries)
-    sources = _OnFirstUse(SourceQueries)
-    stubs = _OnFirstUse(StubQueries)
-    vectors = _OnFirstUse(VectorQueries)
-
     def __init__(self, db: Session) -> None:
         self._db = db
-
-    @property
-    def text_index(self) -> TextIndex:
-        return self._db.text_index
+        self.approvals = ApprovalQueries(db)
+        self.arrays = ArrayQueries(db)
+        self.associations = AssociationQueries(db)
+        self.claims = ClaimQueries(db)
+        self.decisions = DecisionQueries(db)
+        self.entries = EntryQueries(db)
+        self.events = EventQueries(db)
+        self.labels = LabelQueries(db)
+        self.links = LinkQueries(db)
+        self.memories = MemoryQueries(db)
+        self.mentions = MentionQueries(db)
+        self.recalls = RecallQueries(db)
+        self.side_tables = SideTableQueries(db)
+        self.signed_records = SignedRecordQueries(db)
+        self.sources = SourceQueries(db)
+        self.stubs = StubQueries(db)
+        self.vectors = VectorQueries(db)
+        self.text_index = db.text_index
 
     def word_scan(self, among: Iterable[int] | None = None) -> WordScan:
         return WordScan(self.text_index, among)
@@ -99,4 +75,4 @@ class Tables:
         # After an error the database may have rolled back by itself, and the rows would then be committed alone.
         if self._db.in_transaction:
             self.memories.insert_all(memories)
-            self.events.insert_all(events)
+            self._db.insert_rows("events", events)

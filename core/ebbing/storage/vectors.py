@@ -69,7 +69,6 @@ class VectorQueries(Queries):
         )
 
     def count(self, model: int) -> int:
-        query = (
-            f"SELECT count(*) FROM vectors ORDERED JOIN memories m ON m.number = memory WHERE revision = {_REVISION}"
-        )
-        return self._db.integers(f"{query} AND model = ?", model)[0]
+        query = f"""SELECT count(*) FROM vectors ORDERED JOIN memories m ON m.number = memory
+                    WHERE revision = {_REVISION} AND model = ?"""
+        return self._db.integers(query, model)[0]

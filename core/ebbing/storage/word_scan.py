@@ -25,8 +25,7 @@ class WordScan:
 
     def __init__(self, index: TextIndex, among: Iterable[int] | None = None) -> None:
         self._index = index
-        last = index.last_number()
-        self._numbers = range(1, last + 1) if among is None else sorted(among)
+        self._numbers = range(1, index.last_number() + 1) if among is None else sorted(among)
         self._kept: dict[int, list[WordBatch]] = {}  # by first number, so that the next pass need not read them
         self._room = _MOST_KEPT
 

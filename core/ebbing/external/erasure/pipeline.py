@@ -13,7 +13,7 @@ from ebbing.erasure.plan import preview_outdated
 from ebbing.erasure.receipt import ProofCheck, Receipt
 from ebbing.erasure.receipt_builder import ONLY_NAMES_GIVEN, OUTSIDE_THE_PROOF, SHORT_PIECES, build_receipt
 from ebbing.erasure.selector import Selector, SelectorKind
-from ebbing.erasure.temporary_copies import remove_abandoned
+from ebbing.erasure.temporary_copies import clear_scratch
 from ebbing.external.eraser import Eraser
 from ebbing.external.erasure import proof, receipts
 from ebbing.external.erasure.open_processes import in_use, refuse_if_open
@@ -203,7 +203,7 @@ def _limits(eraser: Eraser, plan: ExternalPlan) -> list[str]:
     limits = [eraser.unchecked or "Covers this store's own files.", *eraser.limits, _LEDGER]
     if plan.selector.names:
         limits.append(ONLY_NAMES_GIVEN)
-    if remove_abandoned():  # a crash may have left a copy of the store
+    if clear_scratch():  # a crash may have left a copy of the store
         limits.append(_STILL_OPEN)
     return [*limits, OUTSIDE_THE_PROOF, SHORT_PIECES] if _has_bytes(eraser) else limits
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ebbing.erasure.temporary_copies import private_folder
+from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import fraction_or_none, time_or_none
 from ebbing.external.fields.headings import described, marked_owner
@@ -61,7 +61,7 @@ def _opened(folder: Path) -> Iterator[Any]:
             real = folder.resolve()
             # LanceDB opens only what is named as one of its tables would be.
             if real.suffix != ".lance" or not (real.stem.isascii() and real.stem.isidentifier()):
-                scratch = stack.enter_context(private_folder())
+                scratch = stack.enter_context(scratch_folder())
                 real = shutil.copytree(real, scratch / "memories.lance", copy_function=shutil.copyfile)
             yield lancedb.connect(real.parent).open_table(real.stem)
     except (OSError, RuntimeError, ValueError) as error:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ebbing.erasure.temporary_copies import private_folder
+from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import count_or_none, fraction_or_none, time_or_none
 from ebbing.external.fields.headings import kind_of
@@ -68,7 +68,7 @@ def _duckdb(path: Path) -> Iterator[_Database]:
         raise EbbingError(
             f"{path} is a DuckDB file. To read it, install the yourmemory extra: ebbing[yourmemory]."
         ) from None
-    with private_folder() as folder:
+    with scratch_folder() as folder:
         copy = folder / "source.duckdb"
         copy_while_unchanged(path.resolve(), copy, (".wal",))
         try:

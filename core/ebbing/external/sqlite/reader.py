@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ebbing.erasure.temporary_copies import private_folder
+from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.external.fields.values import MAX_VALUE_BYTES
 from ebbing.model.errors import StoreFileError, file_errors
 from ebbing.storage.sqlite import header
@@ -24,7 +24,7 @@ _SIDE_FILES = ("-wal", "-journal")
 def opened_copy(path: Path) -> Iterator[sqlite3.Connection]:
     """Opening the original would fold its log into it or, as immutable, miss the rows in that log."""
     header.check_not_truncated(path)
-    with private_folder() as folder:
+    with scratch_folder() as folder:
         copy = folder / "source.db"
         copy_while_unchanged(path.resolve(), copy)
         with explained(path), closing(sqlite3.connect(copy)) as connection:

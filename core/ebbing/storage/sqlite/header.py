@@ -1,10 +1,10 @@
 """Telling what a file is from its first bytes, before SQLite gets a chance to change it."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from ebbing.model.errors import DamagedError, StoreFileError
+from ebbing.model.errors import DamagedError, StoreFileError, file_errors
 from ebbing.storage.sqlite.raw_file import RawFile
 from ebbing.storage.sqlite.schema import APPLICATION_ID, FORMAT_VERSION
 
@@ -18,12 +18,9 @@ def wal_path(path: Path) -> Path:
 
 
 def wal_size(path: Path) -> int:
-    try:
+    with file_errors(f"{path} cannot be used"), suppress(FileNotFoundError):
         return wal_path(path).stat().st_size
-    except FileNotFoundError:
-        return 0
-    except OSError as error:
-        raise StoreFileError(f"{path} cannot be used: {error.strerror}.") from error
+    return 0
 
 
 def first_bytes(path: Path, count: int = HEADER_BYTES) -> bytes:
@@ -76,12 +73,10 @@ def check_format(path: Path, version: int) -> None:
 
 @contextmanager
 def _raw(path: Path) -> Iterator[RawFile]:
-    try:
+    with file_errors(f"{path} cannot be read"):
         if not path.exists():
             raise StoreFileError(f"{path} does not exist.")
         if not path.is_file():
             raise StoreFileError(f"{path} is {'a folder, ' if path.is_dir() else ''}not a file.")
         with closing(RawFile(path)) as file:
             yield file
-    except OSError as error:
-        raise StoreFileError(f"{path} cannot be read: {error.strerror}.") from error

@@ -4,11 +4,11 @@ import os
 import sqlite3
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ebbing.model.errors import StoreFileError
+from ebbing.model.errors import StoreFileError, file_errors
 from ebbing.storage.sqlite import header, locks
 from ebbing.storage.sqlite.connection import connect, explained, failure, retry, sqlite_uri
 from ebbing.storage.sqlite.orphaned_log import note_log, refuse_foreign_log, sort_out_logs
@@ -265,12 +265,8 @@ def _state(name: str) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-@contextmanager
-def _opening(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise StoreFileError(f"{path} cannot be opened: {error.strerror}.") from error
+def _opening(path: Path) -> AbstractContextManager[None]:
+    return file_errors(f"{path} cannot be opened")
 
 
 def _contested(path: Path) -> StoreFileError:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ebbing.model.errors import StoreFileError
 from ebbing.storage.batches import BATCH_BYTES, joined
+from ebbing.storage.side_tables import SideTableQueries
 from ebbing.storage.sqlite import header
 from ebbing.storage.sqlite.connection import LOCK_WAIT_SECONDS, patiently
 from ebbing.storage.sqlite.index_terms import dead_terms
@@ -16,7 +17,6 @@ from ebbing.storage.sqlite.pages import blocks, without_page_headers
 from ebbing.storage.sqlite.raw_file import RawFile
 from ebbing.storage.sqlite.session import SqliteSession
 from ebbing.storage.sqlite.zero_fill import zero_unused_space
-from ebbing.storage.tables import Tables
 
 if TYPE_CHECKING:
     from ebbing.storage.sqlite.database import SqliteDatabase
@@ -152,7 +152,7 @@ class SqliteScrubber:
             for columns, table in _OF_THE_REST:
                 with closing(connection.execute(f"SELECT CAST({_joined(columns)} AS BLOB) FROM {table}")) as cursor:
                     yield from joined(value for (value,) in cursor)
-            rows = Tables(SqliteSession(connection)).side_tables.every()
+            rows = SideTableQueries(SqliteSession(connection)).every()
             logged = (value for row in rows for value in (row.scope, *row.strings) if value)
             yield from joined(value.encode() for value in logged)
 

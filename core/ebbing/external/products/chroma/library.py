@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ebbing.erasure.temporary_copies import private_folder
+from ebbing.erasure.temporary_copies import scratch_folder
 from ebbing.external.sqlite.eraser import exclusively
 from ebbing.external.sqlite.reader import copy_while_unchanged, opened_copy, query
 from ebbing.model.errors import EbbingError, StoreFileError
@@ -28,7 +28,7 @@ def check(database: Path) -> None:
         raise EbbingError("Erasing from Chroma needs its own library. Install Ebbing's chroma extra: ebbing[chroma].")
     if database.name != FILE_NAME:
         raise StoreFileError(f"Chroma opens only a file called {FILE_NAME}. Rename {database}, then erase again.")
-    with private_folder() as folder:
+    with scratch_folder() as folder:
         copy_while_unchanged(database, folder / FILE_NAME)
         try:
             with _client(database, folder):
