@@ -23,7 +23,7 @@ from ebbing.retention.planner import InformationCache, SweepPlan, SweepPlanner
 
 Codes = NDArray[np.uint8]
 
-SIMULATING = "Replaying the history"  # the step that progress reports
+SIMULATING = "Simulating the history"  # the step that progress reports
 
 
 class Stage(IntEnum):

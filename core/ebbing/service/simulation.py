@@ -30,7 +30,7 @@ __all__ = ["SIMULATING", "Comparison", "Projection", "Stage", "StoreSizes"]
 
 DEFAULT_HORIZON = 90 * DAY
 _EXPIRY_NOTE = (
-    "The new expiry is replayed over the past. Once signed, it applies only to memories written from then on."
+    "The new expiry is simulated over the past. Once signed, it applies only to memories written from then on."
 )
 
 

@@ -2,13 +2,13 @@
 
 from datetime import date, timedelta
 
-from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QLineEdit, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QWidget
 
 from ebbing.model.moments import Period
 from ebbing.service.audit import EVENT_KINDS, EventFilter
-from ebbing_ui.widgets.basics import Label, button, named
-from ebbing_ui.widgets.fields import DayField, ScopePicker
+from ebbing_ui.widgets.basics import Label, button, named, timer
+from ebbing_ui.widgets.fields import DayField, ScopePicker, combo_box
 from ebbing_ui.widgets.layouts import STRETCH, fill, holder, row
 
 _TYPING_MS = 200
@@ -21,9 +21,7 @@ class PeriodField(QWidget):
     def __init__(self, today: date) -> None:
         super().__init__()
         self.today = today
-        self.choice = QComboBox()
-        self.choice.addItems([*_usual_periods(today), _CHOSEN])
-        self.choice.setAccessibleName("Period")
+        self.choice = combo_box("Period", [*_usual_periods(today), _CHOSEN])
         self.setFocusProxy(self.choice)
         self.first, self.last = DayField(today - timedelta(days=29)), DayField(today)
         self._days = holder(row(self.first, Label("to", "muted"), self.last))
@@ -50,24 +48,16 @@ class FilterBar(QWidget):
 
     def __init__(self, today: date) -> None:
         super().__init__()
-        self.period, self.kind, self.scope = PeriodField(today), QComboBox(), ScopePicker("All scopes")
-        self.kind.setAccessibleName("Kind of event")
-        self.kind.addItem("All events", "")
-        for key, kind in EVENT_KINDS.items():
-            self.kind.addItem(kind.title, key)
+        self.period, self.scope = PeriodField(today), ScopePicker("All scopes")
+        titles = {key: kind.title for key, kind in EVENT_KINDS.items()}
+        self.kind = combo_box("Kind of event", {"": "All events", **titles})
         self.who = named("Who", QLineEdit(placeholderText="Reviewer or agent", clearButtonEnabled=True))
         self.only_decisions = QCheckBox("Only people's decisions")
         self.clear = button("Clear filters", self.reset, role="flat")
-        self._typing = QTimer(self, singleShot=True, interval=_TYPING_MS)
+        self._typing = timer(self, _TYPING_MS, self.changed.emit)
         self.who.textChanged.connect(lambda: self._typing.start())
-        for signal in (
-            self.period.changed,
-            self.kind.currentIndexChanged,
-            self.scope.chosen,
-            self.only_decisions.toggled,
-            self._typing.timeout,
-            self.who.returnPressed,
-        ):
+        choices = (self.period.changed, self.kind.currentIndexChanged, self.scope.chosen, self.only_decisions.toggled)
+        for signal in (*choices, self.who.returnPressed):
             signal.connect(self.changed)
         fill(QHBoxLayout(self), self.period, self.kind, self.scope, self.who).setStretch(3, 1)
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QWidget
 
 from ebbing.model.columns import Ints
 from ebbing.model.display import counted
 from ebbing.model.enums import Integrity
-from ebbing.model.errors import EbbingError, InvalidInputError
+from ebbing.model.errors import InvalidInputError
 from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
 from ebbing.service.audit import EventFilter, LogEntry, Problem, event_seqs, export_log, log_entries
@@ -23,11 +23,11 @@ from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, ProgressLine, button, heading, paragraph, tab_buttons
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
 from ebbing_ui.widgets.fields import SignerField, form
-from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, column, holder, row
+from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, column, holder, row, stacked
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
-from ebbing_ui.widgets.view import View
+from ebbing_ui.widgets.view import UnfilteredView
 
 _ACCEPTING = (
     "Do this only if you know why the history changed, as after putting an old copy back. Later erasures, rejections, "
@@ -57,10 +57,8 @@ _LOG_COLUMNS = (
 )
 
 
-class AuditView(View):
+class AuditView(UnfilteredView):
     title = "Audit"
-    follows_scope = False
-    follows_search_and_date = False
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -86,9 +84,7 @@ class AuditView(View):
         log = Card(holder(title, self.filters, margin=15), self.log, margin=1, gap=0)
         history = column(self._problems_card, log, gap=GAP, stretch=(1, 2))
         self.keys = KeysPane(workspace)
-        self._pages = QStackedWidget()
-        self._pages.addWidget(holder(history))
-        self._pages.addWidget(self.keys)
+        self._pages = stacked(holder(history), self.keys)
         self.tabs = tab_buttons(self, ("History", "Keys"), self._show_page)
         # Without keys, getting them is the next step.
         self._show_page(1 if workspace.store.keys_problem else 0)
@@ -145,7 +141,7 @@ class AuditView(View):
                 workspace.tasks,
                 lambda progress: export_log(workspace.store, wanted, path, progress),
                 lambda count: workspace.notice.emit(f"Saved {counted(count, 'event')} to {path}.", "green"),
-                lambda error: workspace.warn(str(error)),
+                workspace.warn,
             )
 
         choose_file(self, "Export the events", "CSV (*.csv)", save, save_as="audit-log.csv")
@@ -216,18 +212,13 @@ class AuditView(View):
 
 class AuditReportDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
-        period = PeriodField(day_of(workspace.store.now()))
-        super().__init__(parent, "Report for an auditor", _REPORTING, "Save as PDF and CSV…", form({"Period": period}))
-        self.period, self._workspace = period, workspace
-        self.setMinimumWidth(560)
+        self.period, self._workspace = PeriodField(day_of(workspace.store.now())), workspace
+        fields = form({"Period": self.period})
+        super().__init__(parent, "Report for an auditor", _REPORTING, "Save as PDF and CSV…", fields, width=560)
         self.ask_and_wait(self._choose_file)
 
     def _choose_file(self) -> None:
-        try:
-            self.period.period()
-        except EbbingError as error:
-            self.fail(error)
-            return
+        self.period.period()  # raises if it ends before it begins
         self.tell("", "")
         choose_file(self, "Save the report", "PDF (*.pdf)", self._save, save_as="audit-report.pdf")
 

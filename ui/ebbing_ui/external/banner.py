@@ -1,11 +1,10 @@
 """The line above the views that says whose store this is."""
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QHBoxLayout
 
 from ebbing.model.display import counted
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import ElidedLabel, Label, button
+from ebbing_ui.widgets.basics import ElidedLabel, Label, button, timer
 from ebbing_ui.widgets.layouts import fill
 
 
@@ -28,8 +27,7 @@ class ExternalStoreBanner(QFrame):
         layout = fill(QHBoxLayout(self), name, self.note, *buttons, stretch=(0, 1))
         layout.setContentsMargins(16, 2, 8, 2)
         self.columns.setVisible(external.source.table is not None)
-        self._while_loading = QTimer(self, singleShot=True, interval=300)
-        self._while_loading.timeout.connect(self._describe)
+        self._while_loading = timer(self, 300, self._describe)
         workspace.state_changed.connect(self._describe)
         self._describe()
 

@@ -26,7 +26,7 @@ from ebbing_ui.widgets.dialogs import choose_file
 from ebbing_ui.widgets.fields import SignerField
 from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, fill, holder, row, rule
 from ebbing_ui.widgets.table_model import Cell, Column
-from ebbing_ui.widgets.view import View
+from ebbing_ui.widgets.view import UnfilteredView
 
 _ERASE, _SPARE = Cell("☑ erase", "red", pill=True), Cell("☐ keep", "muted", pill=True)
 _LONGEST_SHOWN = 2_000
@@ -36,10 +36,8 @@ _KINDS = {
 }
 
 
-class ExternalErasureView(View):
+class ExternalErasureView(UnfilteredView):
     title = "Privacy"
-    follows_scope = False
-    follows_search_and_date = False
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -176,8 +174,7 @@ class ExternalSearchPane(SearchPage):
         self.table.empty_state.explain("No row matches", "Check the spelling, or try another name they go by.")
         self.table.show_plan(plan)
         self.summary.say(" ".join([plan.summary, *plan.notes]), "")
-        self.warnings.say(" ".join(plan.warnings))
-        self.warnings.setVisible(bool(plan.warnings))
+        self.warnings.say_or_hide(" ".join(plan.warnings))
         self._offer(plan.selector, has_offered=bool(plan.offered))
         self.erase.setEnabled(bool(plan.matches) or not plan.is_empty or plan.rewrites)
         if is_new and self.table.go_to_undecided():

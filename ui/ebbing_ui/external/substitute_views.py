@@ -13,7 +13,7 @@ from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, clear_layout, column, 
 from ebbing_ui.widgets.memory_cells import memories_as_of
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
-from ebbing_ui.widgets.view import View
+from ebbing_ui.widgets.view import UnfilteredView, View
 
 
 def _offer(workspace: Workspace, title: str, advice: str) -> Card:
@@ -27,15 +27,12 @@ class UnreviewedView(View):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.table = Table(
-            workspace,
-            "Unreviewed memories",
-            [
-                Column("Memory", 0, lambda _, memory: Cell(memory.text)),
-                Column("Kind", 12, lambda _, memory: Cell(memory.kind, "muted")),
-                Column("About", 34, lambda _, memory: Cell(", ".join(memory.subjects), "muted")),
-            ],
-        )
+        columns = [
+            Column("Memory", 0, lambda _, memory: Cell(memory.text)),
+            Column("Kind", 12, lambda _, memory: Cell(memory.kind, "muted")),
+            Column("About", 34, lambda _, memory: Cell(", ".join(memory.subjects), "muted")),
+        ]
+        self.table = Table(workspace, "Unreviewed memories", columns)
         self.table.empty_state.explain("The store is empty")
         self.table.opened.connect(lambda place: workspace.show_memory(int(self.table.rows.keys[place])))
         advice = (
@@ -52,22 +49,17 @@ class UnreviewedView(View):
         self.table.rows.show_keys(np.concatenate([numbers[claims], numbers[~claims]]), memories_as_of(None))
 
 
-class OwnDatesView(View):
+class OwnDatesView(UnfilteredView):
     title = "Audit"
-    follows_scope = False
-    follows_search_and_date = False
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.log = Table(
-            workspace,
-            "The store's own dates",
-            [
-                Column("When", 18, lambda _, entry: Cell(phrases.date_and_time(entry.at), "muted")),
-                Column("What", 14, lambda _, entry: Cell(entry.what)),
-                Column("Memory", 0, lambda _, entry: Cell(entry.about)),
-            ],
-        )
+        columns = [
+            Column("When", 18, lambda _, entry: Cell(phrases.date_and_time(entry.at), "muted")),
+            Column("What", 14, lambda _, entry: Cell(entry.what)),
+            Column("Memory", 0, lambda _, entry: Cell(entry.about)),
+        ]
+        self.log = Table(workspace, "The store's own dates", columns)
         self.log.empty_state.explain("This store keeps no dates")
         self.log.opened.connect(lambda place: workspace.show_entry(self.log.rows.fetched(place)))
         advice = (
@@ -81,10 +73,8 @@ class OwnDatesView(View):
         self.workspace.ask(self, dated_events, lambda seqs: self.log.rows.show_keys(seqs, log_entries))
 
 
-class AssumptionsView(View):
+class AssumptionsView(UnfilteredView):
     title = "Policy"
-    follows_scope = False
-    follows_search_and_date = False
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)

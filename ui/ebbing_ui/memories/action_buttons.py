@@ -7,10 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QSlider, QVBoxLayout, QWidget
 
 from ebbing.model.enums import Action, Integrity
+from ebbing.model.memory import Memory
 from ebbing.service.details import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER, MemoryDetail
+from ebbing.service.stores import OpenStore
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, button, named, tooltip
-from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.dialogs import Dialog, submit
 from ebbing_ui.widgets.layouts import fill, row
 from ebbing_ui.widgets.memory_cells import keep_label
 from ebbing_ui.widgets.memory_dialogs import WordingDialog, ask_authority
@@ -89,15 +91,11 @@ class MemoryButtons(QWidget):
         advice = "The old text stays in its history. Confirmations and grants covered the old text, so they lapse."
         dialog = WordingDialog(self, memory, "Revise this memory", advice, "Save revision")
 
-        def save() -> None:
+        def prepare() -> Callable[[OpenStore, str], Memory]:
             text = dialog.text
-            workspace.decide(
-                lambda reviewer: reviewer.revise(memory.id, text, seen=memory.commitment),
-                lambda saved: dialog.succeed(workspace, f"Saved as revision {saved.revision}; it is {saved.status}."),
-                dialog.fail,
-            )
+            return lambda store, reviewer: store.reviewer(reviewer).revise(memory.id, text, seen=memory.commitment)
 
-        dialog.ask_and_wait(save)
+        submit(dialog, workspace, prepare, lambda saved: f"Saved as revision {saved.revision}; it is {saved.status}.")
 
     def _say(self, notice: str) -> None:
         self._workspace.notice.emit(notice, "green")

@@ -38,7 +38,6 @@ class MemoryTable(Table):
             Column("Written", 9, lambda _, memory: Cell(phrases.day(memory.created), "muted"), SortKey.CREATED),
         ]
         super().__init__(workspace, "Memories", columns, most=_MOST_CURVES)
-        self._workspace = workspace
         self.sorting = QMenu(self)
         if sortable:
             self._offer_sorting()

@@ -34,7 +34,7 @@ _COUNTED_IN_A_MS = 2_500  # memories
 _SORTED_EVERY_FRAME_UP_TO = 100_000
 
 
-class _Listing(NamedTuple):
+class _ListQuery(NamedTuple):
     scope: str | None
     filter: SearchFilter
     order: SortKey
@@ -47,7 +47,7 @@ class MemoriesView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._facets: list[FilterCount] = []
-        self._listing: _Listing | None = None
+        self._query: _ListQuery | None = None
         self.chart = CurveChart(self.theme)
         self.table = MemoryTable(workspace)
         self.pane = DetailPane(workspace)
@@ -66,19 +66,19 @@ class MemoriesView(View):
 
     def refresh(self, view_state: ViewState) -> None:
         frame, workspace, table = view_state.frame, self.workspace, self.table
-        listing = _Listing(frame.view_filter.scope, frame.view_filter.filter, table.order, table.descending)
-        visible = table.rows_in_sight() if listing == self._listing else range(len(table.rows_in_sight()))
+        query = _ListQuery(frame.view_filter.scope, frame.view_filter.filter, table.order, table.descending)
+        visible = table.rows_in_sight() if query == self._query else range(len(table.rows_in_sight()))
         # During a drag through a large store the order follows less often than the rows: see `_sort_again`.
-        lags = listing == self._listing and _is_slow_to_follow(frame, listing.order)
+        lags = query == self._query and _is_slow_to_follow(frame, query.order)
 
         def work() -> tuple[Ints, dict[int, Memory]]:
             numbers = workspace.inspector.ordered(
-                frame, frame.shown, listing.order, descending=listing.descending, any_date=lags
+                frame, frame.shown, query.order, descending=query.descending, any_date=lags
             )
             first_rows = numbers[visible.start : visible.stop].tolist()
             return numbers, get_memories(workspace.store, first_rows, frame.view_filter.at)
 
-        workspace.tasks.ask(self, work, lambda answer: self._show_list(frame, listing, *answer), self._sort_failed)
+        workspace.tasks.ask(self, work, lambda answer: self._show_list(frame, query, *answer), self._sort_failed)
         self.chart.show_curves(self.chart.plotted, frame.now, frame.at)
         self.pane.buttons.act_on(self.pane.detail, present=frame.view_filter.at is None)
 
@@ -96,9 +96,9 @@ class MemoriesView(View):
         self.pane.show_detail(None, None, present=True)
 
     def _sort_failed(self, error: EbbingError) -> None:
-        self.workspace.warn(str(error))
-        if self._listing:
-            self.table.sort(self._listing.order, descending=self._listing.descending)
+        self.workspace.warn(error)
+        if self._query:
+            self.table.sort(self._query.order, descending=self._query.descending)
 
     def _count_and_describe(self) -> None:
         if view_state := self.workspace.view_state:
@@ -120,14 +120,12 @@ class MemoriesView(View):
             chip.setToolTip(f"{count.count:,}")
             chip.setChecked(set(count.filter.terms) == set(in_use.terms))
 
-    def _show_list(self, frame: Frame, listing: _Listing, numbers: Ints, first_rows: dict[int, Memory]) -> None:
+    def _show_list(self, frame: Frame, query: _ListQuery, numbers: Ints, first_rows: dict[int, Memory]) -> None:
         explain_no_memories(self.table.empty_state, self.workspace, frame)
         self.table.rows.show_keys(numbers, memories_as_of(frame.view_filter.at), first_rows)
-        another_list, resorted = (
-            listing != self._listing,
-            self._listing is not None and listing[:2] == self._listing[:2],
-        )
-        self._listing = listing
+        another_list = query != self._query
+        resorted = self._query is not None and query[:2] == self._query[:2]
+        self._query = query
         focus = self.workspace.focus
         if len(numbers) and (focus is None or (another_list and self.table.row_of(focus) is None)):
             # The most recalled of the first rows, since its curve shows the most.
@@ -170,9 +168,7 @@ class MemoriesView(View):
 
     def _show_key(self, plotted: list[PlottedCurve]) -> None:
         for index, label in enumerate(self.key):
-            named = len(plotted) > max(index, 1)
-            label.say(f"{index + 1} ━ {plotted[index].text[:200]}" if named else "")
-            label.setVisible(named)
+            label.say_or_hide(f"{index + 1} ━ {plotted[index].text[:200]}" if len(plotted) > max(index, 1) else "")
 
     def _use_facet(self, index: int) -> None:
         if self._facets:

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QWidget
 
 from ebbing import Sweep
 from ebbing.model.display import counted, memories_counted, one_line
-from ebbing.model.errors import EbbingError
 from ebbing.model.moments import DAY
 from ebbing.service.retention import (
     SWEEP_STOPPED,
@@ -66,7 +65,7 @@ class SweepBar(QWidget):
                 self._ask(scope, preview)
 
         work = partial(preview_sweep, workspace.store, workspace.inspector, scope)
-        ProgressDialog(self, "Finding what to sweep").run(workspace.tasks, work, show, self._fail)
+        ProgressDialog(self, "Finding what to sweep").run(workspace.tasks, work, show, workspace.warn)
 
     def _ask(self, scope: str | None, preview: SweepPreview) -> None:
         workspace, numbers, warning = self._workspace, preview.numbers, preview.clock_warning
@@ -74,7 +73,7 @@ class SweepBar(QWidget):
         work = partial(run_sweep, workspace.store, scope, previewed=numbers, confirm_date=confirmed)
 
         def start() -> None:
-            ProgressDialog(self, "Sweeping").run(workspace.tasks, work, self._report, self._fail, self._stopped)
+            ProgressDialog(self, "Sweeping").run(workspace.tasks, work, self._report, workspace.warn, self._stopped)
 
         if not len(numbers):
             start()  # it may have an earlier sweep's scrubbing to finish
@@ -92,14 +91,12 @@ class SweepBar(QWidget):
             advice += f" {counted(preview.merges, 'new one')} will stand for those fused or summarised."
         title = f"Sweep {memories_counted(len(numbers))} from {where}?"
         if warning:
-            caution, right = paragraph(), QCheckBox(f"The clock is right: today is {preview.today}")
-            caution.say(warning, "amber")
-            dialog = Dialog(self, title, advice, "Sweep", table, caution, right, danger=True)
+            caution, right = paragraph(warning, "amber"), QCheckBox(f"The clock is right: today is {preview.today}")
+            dialog = Dialog(self, title, advice, "Sweep", table, caution, right, danger=True, width=720)
             dialog.yes.setEnabled(False)
             right.toggled.connect(dialog.yes.setEnabled)
         else:
-            dialog = Dialog(self, title, advice, "Sweep", table, danger=True)
-        dialog.setMinimumWidth(720)
+            dialog = Dialog(self, title, advice, "Sweep", table, danger=True, width=720)
         dialog.ask(start)
 
     def _report(self, done: Sweep) -> None:
@@ -112,6 +109,3 @@ class SweepBar(QWidget):
             self._workspace.refresh()
 
         self._workspace.ask(self.button, has_unfinished_sweep, say)
-
-    def _fail(self, error: EbbingError) -> None:
-        self._workspace.warn(str(error))

@@ -34,9 +34,7 @@ class OverviewView(View):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         theme, show_list = self.theme, self._show_list
-        self._drill_down: tuple[SearchFilter, SearchFilter] | None = (
-            None  # the filter before a count was clicked, and after
-        )
+        self._drill_down: tuple[SearchFilter, SearchFilter] | None = None  # before a count was clicked, and after
         self._at: Moment = 0
         self._history_key: object = None
         self.tiles = [Tile(theme, tone, show_list) for tone in ("text", "green", "accent", "teal", "amber")]
@@ -167,7 +165,7 @@ class OverviewView(View):
 
     def _drop_history(self, error: EbbingError) -> None:
         self._show_history(None)
-        self.workspace.warn(str(error))
+        self.workspace.warn(error)
 
     def _count_returned(self) -> None:
         count = len(self.workspace.reappeared_ids)

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from ebbing.model.display import memories_counted, one_line
 from ebbing.service.memories import get_memories
 from ebbing.service.people import IdentityChange, KnownPerson, merge_names, split_names, undo_identity_change
 from ebbing.service.stores import OpenStore
-from ebbing_ui.privacy.pages import submit
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.basics import check_box
+from ebbing_ui.widgets.dialogs import Dialog, submit
 from ebbing_ui.widgets.fields import form, listed_in
 from ebbing_ui.widgets.layouts import Part
 
@@ -38,20 +38,17 @@ def take_back(workspace: Workspace, change: IdentityChange) -> None:
 
 def ask_to_add(parent: QWidget, workspace: Workspace, person: KnownPerson) -> None:
     names = QLineEdit(placeholderText="Other names; e-mail addresses; phone numbers; customer ids")
-    question = Dialog(
-        parent, f"What else is {one_line(person.name, 60)} known as?", _ADDING, "Add", form({"Names": names})
-    )
+    title = f"What else is {one_line(person.name, 60)} known as?"
+    question = Dialog(parent, title, _ADDING, "Add", form({"Names": names}))
     names.setFocus()
     submit(question, workspace, lambda: partial(merge_names, names=[person.name, *listed_in(names)]), _notice)
 
 
 def ask_to_split(parent: QWidget, workspace: Workspace, person: KnownPerson, numbers: list[int]) -> None:
-    ticks = {name: QCheckBox(one_line(name, 60).replace("&", "&&")) for name in person.aliases}
+    ticks = {name: check_box(one_line(name, 60)) for name in person.aliases}
     typed = QLineEdit(placeholderText=f"An address or an id, or a label such as “{one_line(person.name, 30)} (Leeds)”")
-    namesake = QCheckBox(f"The other person is also called {one_line(person.name, 40)}".replace("&", "&&"))
-    namesake.setChecked(not ticks or bool(numbers))
-    chosen = QCheckBox(f"Give them the {memories_counted(len(numbers))} selected in the list")
-    chosen.setChecked(bool(numbers))
+    namesake = check_box(f"The other person is also called {one_line(person.name, 40)}", not ticks or bool(numbers))
+    chosen = check_box(f"Give them the {memories_counted(len(numbers))} selected in the list", bool(numbers))
     chosen.setHidden(not numbers)
 
     def prepare() -> _Operation:
@@ -65,17 +62,13 @@ def ask_to_split(parent: QWidget, workspace: Workspace, person: KnownPerson, num
         return split
 
     fields: list[Part] = [*ticks.values(), form({"Known by": typed}), namesake, chosen]
-    question = Dialog(parent, "Split off another person", _SPLITTING, "Split", *fields)
-    question.setMinimumWidth(600)
+    question = Dialog(parent, "Split off another person", _SPLITTING, "Split", *fields, width=600)
     typed.setFocus()
     submit(question, workspace, prepare, _notice)
 
 
 def _sign(workspace: Workspace, operation: _Operation, notice: Callable[[IdentityChange], str]) -> None:
-    workspace.decide(
-        lambda reviewer: operation(workspace.store, reviewer.name),
-        lambda change: workspace.notice.emit(notice(change), "green"),
-    )
+    workspace.change(operation, lambda change: workspace.notice.emit(notice(change), "green"))
 
 
 def _notice(change: IdentityChange) -> str:

@@ -1,9 +1,10 @@
 """One person: their names, what is held about them, and what can be done."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QBoxLayout, QPushButton, QStackedWidget
+from PySide6.QtWidgets import QBoxLayout, QPushButton
 
 from ebbing.model.display import memories_counted, one_line, upper_first
 from ebbing.model.enums import Action
@@ -15,7 +16,7 @@ from ebbing_ui.privacy.pages import SearchPurpose
 from ebbing_ui.privacy.request_dialogs import ask_to_enter
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import ElidedLabel, EmptyState, Label, button, font, paragraph, tooltip
-from ebbing_ui.widgets.layouts import STRETCH, Card, clear_layout, column, holder, row, rule, scrolling
+from ebbing_ui.widgets.layouts import STRETCH, Card, clear_layout, column, holder, row, rule, scrolling, stacked
 from ebbing_ui.widgets.memory_cells import status_cell
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
@@ -42,9 +43,9 @@ class PersonPane(Card):
         self.memories.opened.connect(lambda place: workspace.show_memory(int(self.memories.rows.keys[place])))
         self.memories.empty_state.explain("No memory has these names")
 
-        self.add_name = button("Add a name…", self._ask_to_add)
-        self.split = button("Split…", self._ask_to_split, hint="A name that is someone else's, or a namesake")
-        self.request = button("Request…", self._ask_to_enter, hint="Enter a request from this person")
+        self.add_name = self._person_button("Add a name…", partial(dialogs.ask_to_add, self, workspace))
+        self.split = self._person_button("Split…", self._ask_to_split, "A name that is someone else's, or a namesake")
+        self.request = self._person_button("Request…", self._ask_to_enter, "Enter a request from this person")
         self.find_button = self._search_button("Find", SearchPurpose.ANY, "With what may be theirs", "primary")
         self.report = self._search_button("Access report", SearchPurpose.ACCESS, "Preview what a report would hold")
         self.restrict = self._search_button(
@@ -60,10 +61,7 @@ class PersonPane(Card):
         actions = row(self.find_button, self.request, STRETCH, self.report, self.restrict, self.hold, self.erase, gap=6)
         details = scrolling(holder(top, self.facts, self._lines, STRETCH, gap=10, margin=14))
         page = column(details, rule(), self.memories, rule(), holder(actions, margin=12), gap=0, stretch=(1, 0, 1))
-        nobody, self._pages = EmptyState(), QStackedWidget()
-        nobody.explain("Nobody is chosen")
-        for each in (nobody, holder(page)):
-            self._pages.addWidget(each)
+        self._pages = stacked(EmptyState("Nobody is chosen"), holder(page))
         self.body.addWidget(self._pages)
 
     def show_person(self, person: KnownPerson | None) -> None:
@@ -121,17 +119,14 @@ class PersonPane(Card):
     def _choose(self, numbers: list[int]) -> None:
         self._numbers = list(numbers)
 
-    def _ask_to_add(self) -> None:
-        if self.person:
-            dialogs.ask_to_add(self, self._workspace, self.person)
+    def _person_button(self, title: str, action: Callable[[KnownPerson], object], hint: str = "") -> QPushButton:
+        return button(title, lambda: self.person and action(self.person), hint=hint)
 
-    def _ask_to_split(self) -> None:
-        if self.person:
-            dialogs.ask_to_split(self, self._workspace, self.person, self._numbers)
+    def _ask_to_split(self, person: KnownPerson) -> None:
+        dialogs.ask_to_split(self, self._workspace, person, self._numbers)
 
-    def _ask_to_enter(self) -> None:
-        if self.person:
-            ask_to_enter(self, self._workspace, lambda _: None, names=tuple(self.person.names))
+    def _ask_to_enter(self, person: KnownPerson) -> None:
+        ask_to_enter(self, self._workspace, lambda _: None, names=tuple(person.names))
 
 
 def _facts(person: KnownPerson) -> list[Fact]:

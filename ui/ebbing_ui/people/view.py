@@ -1,7 +1,5 @@
 """Whom the store knows about, and where every action on a person starts."""
 
-from typing import NamedTuple
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
@@ -17,27 +15,21 @@ from ebbing_ui.widgets.basics import Label, button
 from ebbing_ui.widgets.layouts import STRETCH, Card, holder, row, rule
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
-from ebbing_ui.widgets.view import View
+from ebbing_ui.widgets.view import UnfilteredView
 
 _MOST_MERGED = 20
 _REFRESH_MS = 1_000
 _ADVICE = "People come from tags, requests and holds, and from the full names, addresses and numbers in memories."
 
 
-class _Listing(NamedTuple):
-    seq: int
-    people: list[KnownPerson]
-
-
-class PeopleView(View):
+class PeopleView(UnfilteredView):
     title = "People"
-    follows_scope = False
-    follows_search_and_date = False
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self.listed: list[KnownPerson] = []
-        self._directory, self._listing = PeopleDirectory(), _Listing(-1, [])
+        self._directory, self._everyone = PeopleDirectory(), list[KnownPerson]()
+        self._seq = -1  # the event at which everyone was read
         self._chosen: list[str] = []  # by name, since places change as agents write
         self.search = QLineEdit(placeholderText="Find a name, address or number", clearButtonEnabled=True)
         self.search.setAccessibleName("Find a person")
@@ -65,11 +57,11 @@ class PeopleView(View):
         self._choose([])
 
     def refresh(self, view_state: ViewState) -> None:
-        if view_state.seq != self._listing.seq:
+        if view_state.seq != self._seq:
             self.workspace.tasks.throttle(_REFRESH_MS if self.listed else 0, self, self._read)
 
     def forget(self) -> None:
-        self._directory, self._listing, self.listed = PeopleDirectory(), _Listing(-1, []), []
+        self._directory, self._everyone, self._seq, self.listed = PeopleDirectory(), [], -1, []
         if not self.workspace.only_swept:
             self.search.setText("")
             self._chosen = []
@@ -84,26 +76,26 @@ class PeopleView(View):
         directory, view_state, progress = self._directory, self.workspace.view_state, self.workspace.tasks.checkpoint
         store, seq = self.workspace.store, view_state.seq if view_state else -1
 
-        def show(listing: _Listing) -> None:
+        def show(people: list[KnownPerson]) -> None:
             if directory is self._directory:  # or it may hold a name that has been erased since
-                self._listing = listing
+                self._everyone, self._seq = people, seq
                 self._list()
 
-        self.workspace.tasks.ask(self, lambda: _Listing(seq, directory.people(store, progress)), show, self._fail)
+        self.workspace.tasks.ask(self, lambda: directory.people(store, progress), show, self._fail)
 
     def _fail(self, error: EbbingError) -> None:
         self.table.empty_state.explain("The list was not made", str(error), ("Try again", self._read))
         if self.listed:
-            self.workspace.warn(str(error))
+            self.workspace.warn(error)
 
     def _list(self) -> None:
-        everyone, typed = self._listing.people, self.search.text().strip()
+        everyone, typed = self._everyone, self.search.text().strip()
         found = filter_people(everyone, typed)
         self.listed = [person for person in found if person.has_special_category] if self.special.isChecked() else found
-        if typed and self._listing.seq >= 0:
+        if typed and self._seq >= 0:
             search = ("Search the memories", lambda: self.workspace.person_requested.emit([typed], ""))
             self.table.empty_state.explain("Nobody in this list matches", "They may be mentioned even so.", search)
-        elif self._listing.seq >= 0:
+        elif self._seq >= 0:
             self.table.empty_state.explain("Nobody matches" if everyone else "Nobody was found", _ADVICE)
         self.table.rows.show_rows(self.listed)
         total = counted(len(everyone), "person", "people")

@@ -10,7 +10,7 @@ from ebbing.service.review import difference
 from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import paragraph
-from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.dialogs import Dialog, submit
 from ebbing_ui.widgets.keep_button import SpareList
 from ebbing_ui.widgets.layouts import STRETCH, Card, scrolling
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
@@ -22,9 +22,11 @@ def ask_to_sign(view: View, latest: int, old: str, new: str, effect: str) -> Non
     """Preview the text `new`, and offer to sign it in place of version `latest`, whose text is `old`."""
 
     def ask(preview: PolicyPreview) -> None:
-        SignPolicyDialog(view, latest, old, new, effect, preview).open_to_sign()
+        question = SignPolicyDialog(view, latest, old, new, effect, preview)
+        sign = partial(sign_policy, text=new, replacing=latest)
+        submit(question, view.workspace, lambda: sign, lambda version: f"Version {version} of the policy is in force.")
 
-    _preview(view, view.workspace, new, ask, lambda error: view.workspace.warn(str(error)))
+    _preview(view, view.workspace, new, ask, view.workspace.warn)
 
 
 def _preview(
@@ -36,28 +38,19 @@ def _preview(
 
 class SignPolicyDialog(Dialog):
     def __init__(self, view: View, latest: int, old: str, new: str, effect: str, preview: PolicyPreview) -> None:
-        self._workspace, self._latest, self._text, forgets = view.workspace, latest, new, bool(len(preview.numbers))
+        self._workspace, self._text, forgets = view.workspace, new, bool(len(preview.numbers))
         diff = DiffBlock(view.theme, difference(old, new, by_line=True))
         changes = scrolling(Card(diff, STRETCH, margin=12, name="inset"))
         changes.setMinimumHeight(130 if forgets else 280)
         self.cost = paragraph()
         self.sparing = SpareList(view.workspace, "Memories that the policy would forget", "Goes", self._preview_again)
         advice = f"Running agents follow it at once. {effect}".strip()
-        super().__init__(view, f"Sign version {latest + 1}?", advice, "Sign", changes, self.cost, self.sparing)
+        super().__init__(
+            view, f"Sign version {latest + 1}?", advice, "Sign", changes, self.cost, self.sparing, width=720
+        )
         self.sparing.setVisible(forgets)
         self._show(preview)
-        self.setMinimumWidth(720)
         (self.no if forgets else self.yes).setFocus()
-
-    def open_to_sign(self) -> None:
-        workspace = self._workspace
-        self.ask_and_wait(
-            lambda: workspace.change(
-                partial(sign_policy, text=self._text, replacing=self._latest),
-                lambda version: self.succeed(workspace, f"Version {version} of the policy is in force."),
-                self.fail,
-            )
-        )
 
     def _preview_again(self) -> None:
         """Refresh the list after some were spared, since under a budget others go in their place."""

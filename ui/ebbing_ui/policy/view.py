@@ -2,7 +2,7 @@
 
 import re
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QSyntaxHighlighter, QTextCharFormat, QTextDocument
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit
 
@@ -25,11 +25,11 @@ from ebbing_ui.policy.sign_dialog import ask_to_sign
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import Label, button, fixed_font, heading, named, paragraph
+from ebbing_ui.widgets.basics import Label, button, fixed_font, heading, named, paragraph, timer
 from ebbing_ui.widgets.fields import SignerField
 from ebbing_ui.widgets.layouts import STRETCH, Card, holder, row, rule, scrolling
 from ebbing_ui.widgets.text_blocks import Fact, FactList
-from ebbing_ui.widgets.view import View
+from ebbing_ui.widgets.view import UnfilteredView
 
 _TYPING_PAUSE_MS = 150
 _TOKENS = re.compile(r"""(?P<accent>^\s*\[.*?\])|(?P<green>"[^"]*"|'[^']*')|(?P<muted>\#.*)""")
@@ -48,10 +48,8 @@ class _TomlHighlighter(QSyntaxHighlighter):
             self.setFormat(token.start(), len(token[0]), style)
 
 
-class PolicyView(View):
+class PolicyView(UnfilteredView):
     title = "Policy"
-    follows_scope = False
-    follows_search_and_date = False
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -71,8 +69,7 @@ class PolicyView(View):
         self.kinds, self._gate, self._forgetting = FactList(), FactList(), FactList()
         self.discard = button("Discard changes", self._discard)
         self.sign = button("Sign…", self._ask_to_sign, role="primary")
-        self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
-        self._pause.timeout.connect(self._check)
+        self._pause = timer(self, _TYPING_PAUSE_MS, self._check)
         self.editor.textChanged.connect(self._edited)
 
         line = Label(tone="muted")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QKeySequence, QShortcut, QTextCharFormat, QTextCursor
+from PySide6.QtGui import QColor, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSizePolicy, QTextEdit, QWidget
 
 from ebbing.model.display import listed, upper_first
@@ -20,7 +20,7 @@ from ebbing_ui.privacy.mention_table import UNDECIDED, MentionTable
 from ebbing_ui.privacy.pages import Done
 from ebbing_ui.privacy.request_dialogs import ask_for_organisation
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Label, button, named, paragraph
+from ebbing_ui.widgets.basics import Label, button, named, paragraph, shortcut
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, choose_file
 from ebbing_ui.widgets.fields import listed_in
 from ebbing_ui.widgets.layouts import STRETCH, column, row
@@ -137,15 +137,12 @@ class DraftDialog(Dialog):
         parts = (body, row(self.summary, STRETCH, self.organisation, self.whole), self.warning)
         advice = _ADVICE + " Saving does not close the request." * bool(request)
         title = "Draft of the export" if self._is_export else "Draft of the access report"
-        super().__init__(parent, title, advice, "Save…", *parts)
+        super().__init__(parent, title, advice, "Save…", *parts, width=940)
         self.table.setMinimumHeight(300)
         for box in (self.stored, self.shown):  # their own hints would make it too tall for a laptop
             box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
             box.setMinimumHeight(110)
-        self.setMinimumWidth(940)
-        for each in (self.yes, self.no):  # Enter in a field must not save a draft that is half read
-            each.setAutoDefault(False)
-            each.setDefault(False)
+        self.ignore_enter()  # it must not save a draft that is half read
         self._start = self._choose_file
         self.table.chosen.connect(self._show_item)
         self.table.chose.connect(self._use_choices)
@@ -153,10 +150,7 @@ class DraftDialog(Dialog):
         self.other_people.editingFinished.connect(self._mask_more)
         workspace.erased.connect(self.accept)  # it holds text that may be gone now
         for key, each in (("Del", self.strike), ("Backspace", self.strike), ("Ins", self.put_back)):
-            shortcut = QShortcut(
-                QKeySequence(key), self.stored, context=Qt.ShortcutContext.WidgetShortcut, autoRepeat=False
-            )
-            shortcut.activated.connect(each.click)
+            shortcut(self.stored, key, each.click)
 
     @property
     def draft(self) -> AccessDraft | None:
@@ -179,8 +173,7 @@ class DraftDialog(Dialog):
             self.tell(notice, "red")
             self.state.setVisible(bool(notice))
             warning = " ".join([*fresh.warnings, font_warning([item.text for item in fresh.found.values()])]).strip()
-            self.warning.say(warning, "amber")
-            self.warning.setVisible(bool(warning))
+            self.warning.say_or_hide(warning)
             self._use(draft)
 
         self._show_state("Searching…", "muted", waiting=True)
@@ -247,9 +240,7 @@ class DraftDialog(Dialog):
             page = PagePreview("The whole report")
             page.setHtml(access_page(self.draft.report()))
             page.setMinimumHeight(440)
-            message = MessageDialog(self, "The whole report", "This is what the requester gets.", page)
-            message.setMinimumWidth(760)
-            message.open()
+            MessageDialog(self, "The whole report", "This is what the requester gets.", page, width=760).open()
 
     def _choose_file(self) -> None:
         if not (draft := self.draft):

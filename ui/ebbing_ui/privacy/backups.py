@@ -42,9 +42,11 @@ class BackupsPage(ListPage[Backup]):
         self.restore_other = button(
             "Restore another file…", lambda: choose_file(self, "Restore", _KINDS, self._ask_to_restore)
         )
-        self.take_off = button("Take off the list", self._take_off_list, hint="For a backup that you have destroyed")
-        self.scrub = button("Scrub…", self._ask_to_scrub, hint="Erase from it what has been erased since")
-        self.restore = button("Restore…", lambda: self._ask_to_restore(self.current.path) if self.current else None)
+        self.take_off = self._row_button(
+            "Take off the list", self._take_off, hint="For a backup that you have destroyed"
+        )
+        self.scrub = self._row_button("Scrub…", self._ask_to_scrub, hint="Erase from it what has been erased since")
+        self.restore = self._row_button("Restore…", lambda backup: self._ask_to_restore(backup.path))
         self.copies = button(
             "Done in copies…", lambda: ask_to_disown(self, workspace), hint="List it, and disown it if you wish"
         )
@@ -70,15 +72,12 @@ class BackupsPage(ListPage[Backup]):
         name = f"{store.path.stem}-{phrases.local(store.now()):%Y-%m-%d}.ebbing"
         choose_file(self, "Back up", _KINDS, lambda path: self._run(partial(back_up, path)), save_as=name)
 
-    def _take_off_list(self) -> None:
-        if chosen := self.current:
-            forget = partial(backups.forget_backup, self._workspace.store, chosen.path)
-            self._workspace.tasks.change(forget, lambda _: self.refresh())
+    def _take_off(self, backup: Backup) -> None:
+        forget = partial(backups.forget_backup, self._workspace.store, backup.path)
+        self._workspace.tasks.change(forget, lambda _: self.refresh())
 
-    def _ask_to_scrub(self) -> None:
-        if (chosen := self.current) is None:
-            return
-        path = chosen.path
+    def _ask_to_scrub(self, backup: Backup) -> None:
+        path = backup.path
 
         def scrub(plan: ReplayPlan, copies: bool | None, store: OpenStore, reviewer: str, progress: Progress) -> str:
             done = backups.scrub_backup(store, reviewer, path, progress, with_copies=copies, previewed=plan)

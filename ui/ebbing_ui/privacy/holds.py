@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QLineEdit, QListWidget, QListWidgetItem, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QPlainTextEdit, QWidget
 
 from ebbing import Receipt
 from ebbing.model.display import counted, memories_counted, one_line
@@ -16,16 +16,15 @@ from ebbing.model.memory import Memory
 from ebbing.model.moments import day_of
 from ebbing.model.progress import Progress
 from ebbing.model.requests import Request, months_after
-from ebbing.model.search_filter import SearchFilter, SearchTerm
 from ebbing.service import holds, responses
 from ebbing.service.erasure import Selector
 from ebbing.service.stores import OpenStore
-from ebbing_ui.privacy.pages import Done, ListPage, Runner, submit
+from ebbing_ui.privacy.pages import Done, ListPage, Runner
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import button
-from ebbing_ui.widgets.dialogs import Dialog, MessageDialog
-from ebbing_ui.widgets.fields import DayField, form
+from ebbing_ui.widgets.basics import named
+from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, submit
+from ebbing_ui.widgets.fields import DayField, combo_box, form
 from ebbing_ui.widgets.layouts import STRETCH
 from ebbing_ui.widgets.table_model import Cell, Column
 
@@ -65,10 +64,10 @@ class HoldsPage(ListPage[HoldOrder]):
         super().__init__(workspace, run, "Holds and restrictions", columns, lambda order: order.number)
         advice = "A legal hold keeps memories from erasures and sweeps. A restriction keeps them from agents."
         self.table.empty_state.explain("Nothing is held or restricted", advice, ("Find memories to hold", find))
-        self.show_memories = button("Show its memories", self._show_memories)
-        self.read = button("Read the wordings…", self._read)
-        self.decide = button("Decide possible mentions…", self._decide)
-        self.release = button("Release…", self._ask_to_release)
+        self.show_memories = self._row_button("Show its memories", self._show_memories)
+        self.read = self._row_button("Read the wordings…", self._read)
+        self.decide = self._row_button("Decide possible mentions…", self._decide)
+        self.release = self._row_button("Release…", self._ask_to_release)
         self._arrange(STRETCH, self.decide, self.read, self.show_memories, self.release)
 
     def refresh(self) -> None:
@@ -110,40 +109,32 @@ class HoldsPage(ListPage[HoldOrder]):
             return Cell(phrases.calendar_day(day), "red", caption="overdue")
         return Cell(phrases.calendar_day(day) if day else "")
 
-    def _show_memories(self) -> None:
-        if order := self.current:
-            self._workspace.set_filter(scope=None, at=None)
-            ids = SearchTerm("id", ":", ",".join(order.memory_ids[:_MOST_LISTED]))
-            self._workspace.show_list(SearchFilter(terms=(ids,)))
-            if len(order.memory_ids) > _MOST_LISTED:
-                said = f"These are the first {_MOST_LISTED:,} of its {memories_counted(len(order.memory_ids))}."
-                self._workspace.notice.emit(said, "amber")
+    def _show_memories(self, order: HoldOrder) -> None:
+        self._workspace.set_filter(scope=None, at=None)
+        self._workspace.show_ids(*order.memory_ids[:_MOST_LISTED])
+        if len(order.memory_ids) > _MOST_LISTED:
+            said = f"These are the first {_MOST_LISTED:,} of its {memories_counted(len(order.memory_ids))}."
+            self._workspace.notice.emit(said, "amber")
 
-    def _read(self) -> None:
-        if (order := self.current) is None:
-            return
-
+    def _read(self, order: HoldOrder) -> None:
         def wordings(store: OpenStore) -> str:
             covered = islice(holds.covered_memories(store, order), _MOST_LISTED)
             more = [f"And more. {_WHOLE_ORDER}"] if len(order.memory_ids) > _MOST_LISTED else []
             return "\n\n".join([*map(_wordings, covered), *more])
 
         def show(text: str) -> None:
-            page = QPlainTextEdit(text, readOnly=True)
-            page.setAccessibleName("Wordings")
+            page = named("Wordings", QPlainTextEdit(text, readOnly=True))
             page.setMinimumSize(620, 360)
             MessageDialog(self, f"What {_name(order)} keeps", _WORDINGS, page).open()
 
         self._workspace.ask(self.read, wordings, show)
 
-    def _decide(self) -> None:
-        if order := self.current:
-            mentions = partial(holds.undecided_mentions, number=order.number, most=_MOST_LISTED)
-            self._workspace.ask(self.read, mentions, lambda found: self._ask_to_decide(order, found[1]))
+    def _decide(self, order: HoldOrder) -> None:
+        mentions = partial(holds.undecided_mentions, number=order.number, most=_MOST_LISTED)
+        self._workspace.ask(self.read, mentions, lambda found: self._ask_to_decide(order, found[1]))
 
     def _ask_to_decide(self, order: HoldOrder, mentions: list[tuple[Memory, str]]) -> None:
-        rows, items = QListWidget(), dict[str, QListWidgetItem]()
-        rows.setAccessibleName("Possible mentions")
+        rows, items = named("Possible mentions", QListWidget()), dict[str, QListWidgetItem]()
         rows.setMinimumSize(620, 320)
         rows.setWordWrap(True)
         for memory, why in mentions:
@@ -158,9 +149,7 @@ class HoldsPage(ListPage[HoldOrder]):
         advice = "Tick those that are about this person. The others are recorded as someone else's."
         Dialog(self, f"Decide {counted(len(items), 'possible mention')}", advice, "Decide", rows).ask(decide)
 
-    def _ask_to_release(self) -> None:
-        if (order := self.current) is None:
-            return
+    def _ask_to_release(self, order: HoldOrder) -> None:
         if awaiting := self._awaiting(order):
             advice = (
                 f"An erasure is waiting for it. {memories_counted(awaiting)} and what derives from them will be erased "
@@ -179,9 +168,7 @@ class HoldsPage(ListPage[HoldOrder]):
 
 
 def ask_to_hold(parent: QWidget, workspace: Workspace, selector: Selector, request: Request | None, done: Done) -> None:
-    ground, reference = QComboBox(), request.reference if request else None
-    for value, text in GROUND_TEXT.items():
-        ground.addItem(text, str(value))
+    ground, reference = combo_box("Ground", GROUND_TEXT), request.reference if request else None
     ground.setCurrentIndex(ground.findData(str(Ground.LEGAL_CLAIMS)))
     owner, note = QLineEdit(workspace.preferences.reviewer), QLineEdit(placeholderText="Optional")
     review = DayField(months_after(day_of(workspace.store.now()), _REVIEW_AFTER_MONTHS))

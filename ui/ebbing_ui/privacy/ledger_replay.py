@@ -11,10 +11,11 @@ from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
 from ebbing.service import backups
 from ebbing.service.backups import MadeIn, MissingEntry, ReplayPlan
+from ebbing.service.stores import OpenStore
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import button, paragraph
-from ebbing_ui.widgets.dialogs import Dialog, MessageDialog
+from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, submit
 from ebbing_ui.widgets.layouts import Card, fill
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
@@ -125,24 +126,19 @@ def ask_to_disown(parent: QWidget, workspace: Workspace) -> None:
         table.rows.show_rows(rows)
         only = QCheckBox("Only the selected change")
         title = f"Disown {counted(len(changes), 'change')}?"
-        question = Dialog(parent, title, _DISOWNING, "Disown", Card(table, margin=1), only, danger=True)
-        question.setMinimumWidth(_WIDTH)
+        question = Dialog(parent, title, _DISOWNING, "Disown", Card(table, margin=1), only, danger=True, width=_WIDTH)
         only.setVisible(len(changes) > 1)
         table.select_keys([0])
         if not workspace.may(Action.DISOWNED):
             question.tell("Only the store's owner may disown them.", "amber")
             question.yes.setEnabled(False)
 
-        def succeed(count: int) -> None:
-            question.succeed(workspace, f"Disowned {counted(count, 'change')}.")
-
-        def start() -> None:
+        def prepare() -> Callable[[OpenStore, str], int]:
             chosen = [rows[table.currentIndex().row()].change] if only.isChecked() else changes
-            ids = [change.id for change in chosen]
-            workspace.decide(lambda reviewer: reviewer.disown(ids), succeed, question.fail)
+            return lambda store, reviewer: store.reviewer(reviewer).disown([change.id for change in chosen])
 
         workspace.erased.connect(question.close)
-        question.ask_and_wait(start)
+        submit(question, workspace, prepare, lambda count: f"Disowned {counted(count, 'change')}.")
 
     workspace.tasks.change(lambda: backups.done_in_copies(workspace.store), ask)
 

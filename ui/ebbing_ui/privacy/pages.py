@@ -6,7 +6,7 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import Generic, Protocol, TypeVar
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPushButton, QWidget
 
 from ebbing import Receipt
 from ebbing.model.display import counted
@@ -17,10 +17,10 @@ from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.mention_table import MentionBar, MentionTable
 from ebbing_ui.privacy.search_form import SelectorForm
 from ebbing_ui.state.tasks import Failed
-from ebbing_ui.state.workspace import Answer, Workspace
+from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
-from ebbing_ui.widgets.layouts import Card, Part, holder, row, rule
+from ebbing_ui.widgets.layouts import Card, Part, fill, holder, row, rule
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Column
 
@@ -71,8 +71,10 @@ class ListPage(Card, Generic[Row]):
         self.listed = []
 
     def _arrange(self, *actions: Part) -> None:
-        for part in (self.table, rule(), holder(row(*actions), margin=12)):
-            self.body.addWidget(part)
+        fill(self.body, self.table, rule(), holder(row(*actions), margin=12), gap=0, margin=1)
+
+    def _row_button(self, text: str, action: Callable[[Row], object], hint: str = "") -> QPushButton:
+        return button(text, lambda: self.current and action(self.current), hint=hint)
 
     def _show(self, listed: Sequence[Row]) -> None:
         chosen, self.listed = self.current and self._key(self.current), listed
@@ -171,23 +173,3 @@ class SearchPage(QWidget):
 def undecided_warning(count: int, consequence: str) -> str:
     undecided = counted(count, "possible mention is", "possible mentions are")
     return f"{undecided} undecided. {consequence}" if count else ""
-
-
-def submit(
-    question: Dialog,
-    workspace: Workspace,
-    prepare: Callable[[], Callable[[OpenStore, str], Answer]],
-    notice: Callable[[Answer], str] = str,
-    then: Callable[[Answer], object] = lambda _: None,
-) -> None:
-    """Open the dialog. On a yes, `prepare` reads its fields and gives the operation, whose result `notice` words."""
-
-    def succeed(answer: Answer) -> None:
-        question.succeed(workspace, notice(answer))
-        then(answer)
-
-    def start() -> None:
-        operation = prepare()
-        workspace.decide(lambda reviewer: operation(workspace.store, reviewer.name), succeed, question.fail)
-
-    question.ask_and_wait(start)

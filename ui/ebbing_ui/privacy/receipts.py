@@ -17,10 +17,22 @@ from ebbing.service.receipts import Timestamp, copy_lines, counts_of, withheld_l
 from ebbing_ui.privacy.documents import save_receipt
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import EmptyState, Label, button, check_line, paragraph
+from ebbing_ui.widgets.basics import EmptyState, Label, button, check_line, named, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, choose_file
 from ebbing_ui.widgets.fields import FilesField, form
-from ebbing_ui.widgets.layouts import STRETCH, Card, Part, clear_layout, column, holder, row, rule, scrolling, stacked
+from ebbing_ui.widgets.layouts import (
+    STRETCH,
+    Card,
+    Part,
+    clear_layout,
+    column,
+    fill,
+    holder,
+    row,
+    rule,
+    scrolling,
+    stacked,
+)
 from ebbing_ui.widgets.text_blocks import Fact, FactList
 
 _TONES = {"complete": "green", "partial": "amber", "unsearched": "amber"}
@@ -38,8 +50,7 @@ class ReceiptsPage(Card):
         super().__init__(margin=1, gap=0)
         self.receipts: list[Receipt] = []
         self._workspace, self._wide = workspace, wide
-        self.picker = QComboBox()
-        self.picker.setAccessibleName("Receipt")
+        self.picker = named("Receipt", QComboBox())
         self.picker.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.picker.currentIndexChanged.connect(self._show_current)
         self.verdict = Label(scale=1.15, bold=True, wrap=True)
@@ -50,8 +61,7 @@ class ReceiptsPage(Card):
         self.stamped = paragraph()
         self._stamps: dict[str, Timestamp] = {}  # by signature, of receipts that no store can keep them for
         self._details = column()
-        nothing = EmptyState()
-        nothing.explain("No receipts yet", "Each erasure ends with a signed receipt of what was done and checked.")
+        nothing = EmptyState("No receipts yet", "Each erasure ends with a signed receipt of what was done and checked.")
         page = holder(self.picker, self.verdict, self.stamped, self._details, STRETCH, gap=14, margin=16)
         self._pages = stacked(nothing, scrolling(page))
         actions = (
@@ -59,8 +69,7 @@ class ReceiptsPage(Card):
             if wide
             else column(row(self.save, self.timestamp), row(self.save_key, self.check))
         )
-        for part in (self._pages, rule(), holder(actions, margin=12)):
-            self.body.addWidget(part)
+        fill(self.body, self._pages, rule(), holder(actions, margin=12), gap=0, margin=1)
         self.setMinimumWidth(330)
         self._show_current(-1)
 
@@ -94,8 +103,7 @@ class ReceiptsPage(Card):
 
     def _show_stamp(self) -> None:
         def show(stamp: Timestamp | None) -> None:
-            self.stamped.say(f"Timestamped {stamp.when}." if stamp else "")
-            self.stamped.setVisible(stamp is not None)
+            self.stamped.say_or_hide(f"Timestamped {stamp.when}." if stamp else "")
 
         self._workspace.tasks.ask(self.stamped, partial(self._stamp_of, self.current), show)
 
@@ -144,9 +152,8 @@ class ReceiptsPage(Card):
         key_file = FilesField("The public key", _KEYS, "Leave it empty for a receipt of this store")
         certificate = FilesField("The authority's certificate", _CERTIFICATES, "Only to check a timestamp")
         fields = form({"Receipt": receipt_file, "Public key": key_file, "Root certificate": certificate})
-        question = Dialog(self, "Check a receipt", _CHECKING, "Check", fields)
+        question = Dialog(self, "Check a receipt", _CHECKING, "Check", fields, width=620)
         question.no.setText("Close")
-        question.setMinimumWidth(620)
 
         def check(receipts: list[Path], keys: list[Path], roots: list[Path]) -> tuple[str, str]:
             if not receipts:
@@ -166,7 +173,7 @@ class ReceiptsPage(Card):
 
 
 def _what_was_done(receipt: Receipt) -> QWidget:
-    document, listed = receipt.document, FactList()
+    document = receipt.document
     facts = (
         Fact("Reference", document["reference"] or ""),
         Fact("Erased", f"{_when(receipt, 'erased_at')}, by {document['erased_by']}"),
@@ -174,7 +181,7 @@ def _what_was_done(receipt: Receipt) -> QWidget:
         *(Fact(*count) for count in counts_of(receipt)),
         Fact("Signed with key", document["key"]),
     )
-    listed.show_facts([fact for fact in facts if fact.value])
+    listed = FactList([fact for fact in facts if fact.value])
     checks = (check_line(check["passed"], check["name"], check["detail"]) for check in document["checks"])
     return holder(listed, rule(), Label("Checks", bold=True), column(*checks, gap=10), STRETCH, gap=12)
 

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QComboBox, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from ebbing.model.display import one_line
 from ebbing.model.errors import InvalidInputError
@@ -15,13 +15,13 @@ from ebbing.model.requests import ARTICLES, IDENTITY_METHOD_TEXT, Request, Reque
 from ebbing.service import requests
 from ebbing.service.access_reports import close_as_nothing_held, get_organisation
 from ebbing.service.stores import OpenStore
-from ebbing_ui.privacy.pages import Done, submit
+from ebbing_ui.privacy.pages import Done
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import paragraph
-from ebbing_ui.widgets.dialogs import Dialog, MessageDialog
+from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, submit
 from ebbing_ui.widgets.encoding_dialog import asking_for_encoding
-from ebbing_ui.widgets.fields import DayField, FilesField, form, listed_in
+from ebbing_ui.widgets.fields import DayField, FilesField, combo_box, form, listed_in
 
 KINDS = {kind: f"{kind.capitalize()} (Article {article})" for kind, article in ARTICLES.items()}
 _DATE_ORDERS = {"Work it out from the file": None, "Day first: 31/12/2026": True, "Month first: 12/31/2026": False}
@@ -37,8 +37,7 @@ class _RequestFields:
     def __init__(self, request: Request) -> None:
         self.name, self.aliases = QLineEdit("".join(request.names[:1])), QLineEdit("; ".join(request.names[1:]))
         self.aliases.setPlaceholderText("Other names; e-mail addresses; phone numbers; customer ids")
-        self.kind, self.received = QComboBox(), DayField(request.received)
-        self.kind.addItems(list(KINDS.values()))
+        self.kind, self.received = combo_box("Asks for", KINDS), DayField(request.received)
         self.kind.setCurrentText(KINDS[request.kind])
         self.reference = QLineEdit(placeholderText="Made up if you leave it empty")
         self.assignee = QLineEdit(request.assignee, placeholderText="Optional")
@@ -72,8 +71,7 @@ def ask_to_enter(
         raise InvalidInputError(requests.ALREADY_ENTERED)
 
     advice = "It is due one calendar month after the day it was received."
-    question = Dialog(parent, "Enter a request", advice, "Enter", fields.layout)
-    question.setMinimumWidth(620)
+    question = Dialog(parent, "Enter a request", advice, "Enter", fields.layout, width=620)
     fields.name.setFocus()
     submit(
         question, workspace, lambda: partial(add, reference=fields.reference.text(), **fields.values()), _due, entered
@@ -84,17 +82,14 @@ def ask_to_edit(parent: QWidget, workspace: Workspace, request: Request) -> None
     fields = _RequestFields(request)
     edit = partial(requests.edit_request, reference=request.reference, drop_locations=True)
     title, advice = f"Edit {one_line(request.reference, 40)}", "The change is signed, and shows in the audit log."
-    question = Dialog(parent, title, advice, "Save", fields.layout)
-    question.setMinimumWidth(620)
+    question = Dialog(parent, title, advice, "Save", fields.layout, width=620)
     submit(question, workspace, lambda: partial(edit, **fields.values()), _due)
 
 
 def ask_about_identity(
     parent: QWidget, workspace: Workspace, request: Request, then: Callable[[Request], object] = lambda _: None
 ) -> None:
-    how = QComboBox(placeholderText="Choose one")
-    for method, text in IDENTITY_METHOD_TEXT.items():
-        how.addItem(text, str(method))
+    how = combo_box("How", IDENTITY_METHOD_TEXT, placeholderText="Choose one")
     how.addItems([_UNCHECKED, _WAIVED] if request.kind.discloses else [_UNCHECKED])
     how.setCurrentIndex(how.findText(_WAIVED) if request.identity_waived else how.findData(request.identity_method))
     by = QLineEdit(request.identity_checked_by or workspace.preferences.reviewer)
@@ -117,8 +112,7 @@ def ask_about_identity(
 
 
 def ask_to_import(parent: QWidget, workspace: Workspace, file: Path) -> None:
-    store, order, encodings = workspace.store, QComboBox(), list[str]()
-    order.addItems(list(_DATE_ORDERS))
+    store, order, encodings = workspace.store, combo_box("Dates", list(_DATE_ORDERS)), list[str]()
     advice = (
         "It needs columns for the type of request, the name and the date received. Columns for a reference, e-mail "
         "addresses, phone numbers, user names, ids, an assignee and notes are read too."
@@ -151,9 +145,9 @@ def ask_to_extend(parent: QWidget, workspace: Workspace, request: Request) -> No
 
 
 def ask_to_close(parent: QWidget, workspace: Workspace, request: Request) -> None:
-    ending, ready = QComboBox(), request.is_ready_to_close
+    ready = request.is_ready_to_close
     # The other types are asked this when they are answered.
-    ending.addItems([*_ENDINGS, _NOTHING_HELD] if request.kind.discloses else list(_ENDINGS))
+    ending = combo_box("It was", [*_ENDINGS, _NOTHING_HELD] if request.kind.discloses else list(_ENDINGS))
     outcome = QLineEdit(placeholderText=request.outcome if ready else "What was done, or your reasons for refusing")
     advice = "Close it once the answer has gone out. " if ready else "It has not been answered in full here. "
     advice += "No memory is changed. Reasons for refusing go into the reply letter."
@@ -194,8 +188,7 @@ def ask_for_organisation(parent: QWidget, workspace: Workspace, done: Done = lam
             return lambda store, reviewer: store.reviewer(reviewer).set_organisation(**details)
 
         layout = form({DETAILS[detail][0]: field for detail, field in fields.items()})
-        question = Dialog(parent, "Your organisation", advice, "Sign", layout)
-        question.setMinimumWidth(640)
+        question = Dialog(parent, "Your organisation", advice, "Sign", layout, width=640)
         submit(question, workspace, prepare, lambda _: "The organisation's details are signed.", lambda _: done())
         fields["name"].setFocus()
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QPushButton, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLineEdit, QPushButton, QWidget
 
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Action
@@ -18,7 +18,7 @@ from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import EmptyState, Label, button, paragraph
 from ebbing_ui.widgets.dialogs import choose_file
-from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, fill, holder, row, rule, scrolling
+from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, fill, holder, row, rule, scrolling, stacked
 from ebbing_ui.widgets.table import Table
 from ebbing_ui.widgets.table_model import Cell, Column
 from ebbing_ui.widgets.text_blocks import Fact, FactList
@@ -56,11 +56,7 @@ class RequestsPage(QWidget):
             Column("Asks for", 14, lambda _, r: Cell(r.kind.capitalize(), caption=r.assignee)),
             Column("Received", 12, lambda _, r: Cell(phrases.calendar_day(r.received), "muted")),
             Column("Due", 15, lambda _, r: _due_cell(r, self._today)),
-            Column(
-                "Status",
-                14,
-                lambda _, r: Cell(*_OVERDUE if r.is_overdue(self._today) else _STATUSES[r.status], pill=True),
-            ),
+            Column("Status", 14, lambda _, r: _status_cell(r, self._today)),
         ]
         self.table = Table(workspace, "Privacy requests", columns, two_lines=True)
         self.table.chosen.connect(lambda places: self._choose(self.listed[places[0]].number if places else 0))
@@ -76,16 +72,13 @@ class RequestsPage(QWidget):
         self.identity = self._dialog_button("Identity…", request_dialogs.ask_about_identity)
         self.reopen = self._dialog_button("Reopen…", request_dialogs.ask_to_reopen)
         self.letter = self._dialog_button("Letter…", lambda *about: response_dialogs.LetterDialog(*about).open())
-        nothing, self._pages = EmptyState(), QStackedWidget()
-        nothing.explain("No request is chosen")
         details = scrolling(holder(self.title, self.since, self.facts, STRETCH, gap=12, margin=16))
         actions = holder(
             row(self.answer, self.receipt, self.letter, self.close_button, self.reopen, STRETCH),
             row(self.edit, self.identity, self.extend, STRETCH),
             margin=12,
         )
-        for page in (nothing, holder(details, rule(), actions, gap=0)):
-            self._pages.addWidget(page)
+        self._pages = stacked(EmptyState("No request is chosen"), holder(details, rule(), actions, gap=0))
         tools = row(self.search, self.overdue, self.import_button, self.export, self.enter, gap=10)
         listing = Card(holder(tools, margin=12), self.table, margin=1, gap=0)
         fill(QHBoxLayout(self), listing, Card(self._pages, margin=1), gap=GAP, stretch=(2, 1))
@@ -194,6 +187,10 @@ class RequestsPage(QWidget):
 def _person_cell(_: int, request: Request) -> Cell:
     name, tone = (request.names[0], "text") if request.names else ("Name erased", "muted")
     return Cell(name, tone, caption=request.reference)
+
+
+def _status_cell(request: Request, today: date) -> Cell:
+    return Cell(*_OVERDUE if request.is_overdue(today) else _STATUSES[request.status], pill=True)
 
 
 def _due_cell(request: Request, today: date) -> Cell:

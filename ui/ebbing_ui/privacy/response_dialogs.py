@@ -20,10 +20,9 @@ from ebbing.service.responses import RequestMatch
 from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.documents import save_pdf
 from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
-from ebbing_ui.privacy.pages import submit
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import button, heading, named, paragraph
-from ebbing_ui.widgets.dialogs import Dialog, choose_file
+from ebbing_ui.widgets.dialogs import Dialog, choose_file, submit
 from ebbing_ui.widgets.fields import form
 from ebbing_ui.widgets.layouts import STRETCH, Part, holder, row
 from ebbing_ui.widgets.progress_dialog import ProgressDialog
@@ -70,20 +69,13 @@ class MatchTable(MentionTable):
 
 class MatchesDialog(Dialog):
     def __init__(
-        self,
-        parent: QWidget,
-        table: MatchTable,
-        title: str,
-        advice: str,
-        yes: str,
-        below: Part,
-        *,
-        danger: bool = False,
+        self, parent: QWidget, table: MatchTable, words: tuple[str, str, str], below: Part, *, danger: bool = False
     ) -> None:
+        """`words` are the title, the advice and the yes."""
         self.table, empty = table, paragraph(_NOTHING, "amber")
         self.rest = QCheckBox("The possible mentions that I left unticked are about someone else")
         self.nothing = QCheckBox("Close the request: nothing is held about this person")
-        super().__init__(parent, title, advice, yes, table, empty, self.rest, self.nothing, below, danger=danger)
+        super().__init__(parent, *words, table, empty, self.rest, self.nothing, below, danger=danger)
         table.setVisible(bool(table.matches))
         empty.setVisible(not table.matches)
         self.nothing.setVisible(not table.matches and not danger)
@@ -102,7 +94,7 @@ class CorrectionDialog(MatchesDialog):
         self.untrue = QCheckBox("It is simply untrue: withdraw it")
         self.wording.setFixedHeight(self.wording.fontMetrics().height() * 5)
         editor = holder(heading("The right wording"), self.wording, self.untrue)
-        super().__init__(parent, table, "Correct what is held", _CORRECTING, "Correct", editor)
+        super().__init__(parent, table, ("Correct what is held", _CORRECTING, "Correct"), editor)
         table.chosen.connect(self._show_current)
         self.wording.textChanged.connect(self._note_wording)
         self.untrue.clicked.connect(self._note_wording)
@@ -160,10 +152,7 @@ def ask_to_correct(parent: QWidget, workspace: Workspace, request: Request) -> N
         submit(question, workspace, prepare, lambda answered: answered.summary)
 
     ProgressDialog(parent, "Searching").run(
-        workspace.tasks,
-        lambda _: responses.find_matches(workspace.store, request),
-        ask,
-        lambda error: workspace.warn(str(error)),
+        workspace.tasks, lambda _: responses.find_matches(workspace.store, request), ask, workspace.warn
     )
 
 
@@ -185,26 +174,21 @@ def ask_to_erase_in_products(
             then()
 
         table, skip = MatchTable(workspace, matches), row(button("Skip to Ebbing's stores", go_on), STRETCH)
-        question = MatchesDialog(
-            parent, table, "Erase in other products first", advice, "Erase permanently", skip, danger=True
-        )
+        words = ("Erase in other products first", advice, "Erase permanently")
+        question = MatchesDialog(parent, table, words, skip, danger=True)
         erase = partial(responses.erase_in_products, request=request, previewed=matches)
         submit(question, workspace, lambda: partial(erase, choices=question.choices), summary, lambda _: then())
 
     def summary(receipts: list[Receipt]) -> str:
         return " ".join(f"In {receipt.document['product']}: {receipt.summary}" for receipt in receipts)
 
-    ProgressDialog(parent, "Searching other products").run(
-        workspace.tasks,
-        partial(responses.preview_product_erasures, request),
-        ask,
-        lambda error: workspace.warn(str(error)),
-    )
+    search = partial(responses.preview_product_erasures, request)
+    ProgressDialog(parent, "Searching other products").run(workspace.tasks, search, ask, workspace.warn)
 
 
 class LetterDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, request: Request) -> None:
-        self._workspace, self._is_closed = workspace, False
+        self._workspace = workspace
         self._letter = Letter(request.reference, "", "", "", [])
         self.to = QLineEdit(placeholderText="The name to greet them by")
         self.text = named("The letter", QPlainTextEdit(tabChangesFocus=True))
@@ -213,23 +197,18 @@ class LetterDialog(Dialog):
         greeting = () if request.names else (form({"To": self.to}),)
         advice = "Change what you like, then send it yourself. Ebbing keeps no copy."
         below = row(self.copy, self.gaps, stretch=(0, 1))
-        super().__init__(
-            parent, f"Reply to {one_line(request.reference, 40)}", advice, "Save…", *greeting, self.text, below
-        )
+        title = f"Reply to {one_line(request.reference, 40)}"
+        super().__init__(parent, title, advice, "Save…", *greeting, self.text, below, width=720)
         self.no.setText("Close")
-        self.setMinimumWidth(720)
         self._start = lambda: choose_file(self, "Save the letter", _LETTERS, self._save, save_as="letter.pdf")
-        self.finished.connect(lambda: setattr(self, "_is_closed", True))
         self.to.textEdited.connect(self._write)
         self._write()
 
     def _write(self) -> None:
         reference, to = self._letter.reference, self.to.text().strip()
-        self._workspace.ask("letter", lambda store: reply_letter(store, reference, to), self._show)
+        self._workspace.ask(self, lambda store: reply_letter(store, reference, to), self._show)
 
     def _show(self, letter: Letter) -> None:
-        if self._is_closed:
-            return
         old, self._letter = self._letter, letter
         # Typing the name must not undo what was changed by hand.
         edited = self.text.toPlainText().replace(old.greeting, letter.greeting, 1)

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from ebbing.model.display import one_line
 from ebbing.model.enums import Integrity
-from ebbing.model.errors import EbbingError
 from ebbing.model.memory import Memory
 from ebbing.service.erasure import (
     Choices,
@@ -25,7 +24,7 @@ from ebbing.service.erasure import (
 from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.mention_table import NOT_THEIRS, UNDECIDED, MentionTable
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Label, button, paragraph
+from ebbing_ui.widgets.basics import Label, button, named, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.layouts import STRETCH, Card, clear_layout, column, holder, row, scrolling
 from ebbing_ui.widgets.table_model import Cell, Column
@@ -163,20 +162,14 @@ class ResultTable(MentionTable):
             return
         (number, memory), plan = current, self.preview.plan
         selector, id_ = plan.selector, plan.ids[number]
-        words, plain = QPlainTextEdit(), selector.masked(memory.text)
-        words.setAccessibleName("The words that stay")
-        words.setTabChangesFocus(True)
+        words, plain = named("The words that stay", QPlainTextEdit(tabChangesFocus=True)), selector.masked(memory.text)
         words.setPlainText(self.choices.redacted.get(id_) or plain)
         question = Dialog(self, "Redact instead of erasing?", _REDACTING, "Use these words", words)
 
         def use() -> None:
             is_edited = words.document().isModified() or id_ in self.choices.redacted
             wording = words.toPlainText().strip() if is_edited else plain
-            try:
-                check_wording(selector, id_, memory.text, wording)
-            except EbbingError as error:
-                question.fail(error)
-                return
+            check_wording(selector, id_, memory.text, wording)
             question.accept()
             offered = number in plan.offered
             self.choose(self.choices.taking(id_, offered=offered, wording="" if wording == plain else wording))
@@ -257,10 +250,9 @@ class ResultDetails(Card):
     def _say(self, title: str, text: str, why: str, tone: str, others: str) -> None:
         self.title.say(title)
         self.text.say(text)
-        self.why.say(why, tone)
-        self.others.say(others)
-        for widget, shown in ((self._memory, title), (self.why, why), (self.others, others)):
-            widget.setVisible(bool(shown))
+        self.why.say_or_hide(why, tone)
+        self.others.say_or_hide(others)
+        self._memory.setVisible(bool(title))
 
     def _advise(self, preview: ErasurePreview | None) -> None:
         self._shown = preview

@@ -102,8 +102,7 @@ class SearchForm(SelectorForm):
 
     def set_task(self, title: str) -> None:
         """A task is about a person, so its title replaces the row of kinds, and leaves the list more room."""
-        self.title.say(title)
-        self.title.setVisible(bool(title))
+        self.title.say_or_hide(title)
         self._kind_row.setHidden(bool(title))
 
     def lock_subject(self, subject: str | None) -> None:

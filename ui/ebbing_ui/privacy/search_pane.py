@@ -22,7 +22,7 @@ from ebbing_ui.privacy.pages import Runner, SearchPage, SearchPurpose, undecided
 from ebbing_ui.privacy.results import ResultDetails, ResultTable
 from ebbing_ui.privacy.search_form import SearchForm
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import button
+from ebbing_ui.widgets.basics import button, named
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.layouts import GAP, STRETCH, Card, fill, row
 
@@ -45,8 +45,7 @@ class SearchPane(SearchPage):
         self._repeat_search: Callable[[], None] | None = None
         self.form.edited.connect(self._follow_form)
         self.details = ResultDetails(self.table, self._add_alias)
-        self.stores = QComboBox()
-        self.stores.setAccessibleName("Store")
+        self.stores = named("Store", QComboBox())
         self.stores.activated.connect(self._show_store)
         self.leave = button("Back to the register", self._leave)
         self.report = button("Access report…", partial(self._act, ask_for_report))

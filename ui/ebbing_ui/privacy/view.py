@@ -20,7 +20,7 @@ from ebbing.service.stores import OpenStore
 from ebbing.service.view_state import ViewState
 from ebbing_ui.privacy.backups import BackupsPage
 from ebbing_ui.privacy.holds import HoldsPage
-from ebbing_ui.privacy.pages import ListPage, Operation, SearchPurpose, submit
+from ebbing_ui.privacy.pages import ListPage, Operation, SearchPurpose
 from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.privacy.request_dialogs import ask_for_organisation
 from ebbing_ui.privacy.requests import RequestsPage
@@ -28,10 +28,10 @@ from ebbing_ui.privacy.search_pane import SearchPane
 from ebbing_ui.state.tasks import Failed
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import ProgressLine, button, paragraph, tab_buttons
-from ebbing_ui.widgets.dialogs import Dialog
+from ebbing_ui.widgets.dialogs import Dialog, submit
 from ebbing_ui.widgets.fields import SignerField
 from ebbing_ui.widgets.layouts import STRETCH, Card, row, stacked
-from ebbing_ui.widgets.view import View
+from ebbing_ui.widgets.view import UnfilteredView
 
 _TITLES = ("Requests", "Find and erase", "Holds", "Receipts", "Backups")
 _DISMISSING = (
@@ -40,12 +40,10 @@ _DISMISSING = (
 )
 
 
-class PrivacyView(View):
+class PrivacyView(UnfilteredView):
     """Tabs for requests, searches, holds, receipts and backups, under the notices of what is unfinished."""
 
     title = "Privacy"
-    follows_scope = False
-    follows_search_and_date = False
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -58,9 +56,8 @@ class PrivacyView(View):
         self.search.answered.connect(lambda: self.show_page(self.requests))
 
         pages: list[QWidget] = [self.requests, self.search, self.holds, self.receipts, self.backups]
-        self.tabs = dict(
-            zip(pages, tab_buttons(self, _TITLES, lambda index: self.show_page(pages[index])), strict=True)
-        )
+        buttons = tab_buttons(self, _TITLES, lambda index: self.show_page(pages[index]))
+        self.tabs = dict(zip(pages, buttons, strict=True))
         self._pages = stacked(*pages)
         self.organisation = button(
             "Organisation…", partial(ask_for_organisation, self, workspace), hint="The details in reports and letters"
@@ -187,7 +184,7 @@ class PrivacyView(View):
 
         def fail(error: EbbingError) -> None:
             self._end_work()
-            failed(error) if failed else self.workspace.warn(str(error))
+            (failed or workspace.warn)(error)
 
         workspace.decide(lambda reviewer: operation(workspace.store, reviewer.name, progress), self._done, fail)
 

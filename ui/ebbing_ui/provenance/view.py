@@ -37,10 +37,8 @@ class ProvenanceView(View):
         self.graph = LineageGraph(self.theme)
         self.graph.clicked.connect(self._select)
         self.graph.opened.connect(self._open)
-        self.empty_state = EmptyState()
-        self.empty_state.explain(
-            "No memory to trace", "Choose one on the left, or in Memories, that exists on this date."
-        )
+        advice = "Choose one on the left, or in Memories, that exists on this date."
+        self.empty_state = EmptyState("No memory to trace", advice)
         self.revive = KeepButton(workspace)
         self.summary = ElidedLabel(tone="muted")
         self._pages = stacked(self.empty_state, self.graph)

@@ -119,7 +119,7 @@ class EmbeddingBar(QWidget):
 
         def fail(error: EbbingError) -> None:
             self._stop_fetching()
-            self._workspace.warn(str(error))
+            self._workspace.warn(error)
 
         progress = tasks.progress(report, fetching)
         self.progress.report("Loading the model")

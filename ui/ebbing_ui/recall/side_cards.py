@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QApplication, QCheckBox, QPlainTextEdit
+from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
 from ebbing.model.display import one_line, visible
 from ebbing.model.enums import Status
@@ -10,7 +10,7 @@ from ebbing.model.memory import Hit
 from ebbing.service.recall import Withheld
 from ebbing_ui.recall.score_bars import ScoreBars
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import ElidedLabel, button, fixed_font, heading, paragraph, tooltip
+from ebbing_ui.widgets.basics import ElidedLabel, button, check_box, fixed_font, heading, paragraph, tooltip
 from ebbing_ui.widgets.keep_button import KeepButton
 from ebbing_ui.widgets.layouts import STRETCH, Card, row
 
@@ -47,8 +47,7 @@ class ContextCard(Card):
         self.block.setAccessibleName("The context block")
         self.block.setFont(fixed_font(0.85))
         self.block.setMinimumHeight(60)
-        self.notes = QCheckBox("With notes")
-        self.notes.setChecked(True)
+        self.notes = check_box("With notes", True)
         self.notes.setToolTip(tooltip("MCP's get_context includes notes. run.context() does only with notes=True."))
         self.notes.toggled.connect(lambda: changed())
         self.copy = button("Copy", lambda: QApplication.clipboard().setText(self._text), role="flat", tone="accent")

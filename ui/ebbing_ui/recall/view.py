@@ -1,4 +1,4 @@
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 
 from ebbing.model.search_filter import SearchFilter
 from ebbing.service.recall import Recall, newest_recall
@@ -7,7 +7,7 @@ from ebbing_ui.recall.embedding_bar import EmbeddingBar
 from ebbing_ui.recall.log_page import LogPage
 from ebbing_ui.recall.query_page import QueryPage
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import tab_buttons
+from ebbing_ui.widgets.basics import tab_buttons, timer
 from ebbing_ui.widgets.layouts import holder, row, stacked
 from ebbing_ui.widgets.view import View
 
@@ -33,14 +33,10 @@ class RecallView(View):
         line.insertSpacing(2, 12)
         top = holder(line)
         self.arrange(top, self._pages).setStretch(1, 1)
-        if (
-            workspace.store.is_external
-        ):  # no agent asks Ebbing about another product's store, and nothing is written to it
+        if workspace.store.is_external:  # no agent asks Ebbing about it, and nothing is written to it
             top.hide()
         else:
-            timer = QTimer(self, interval=_POLL_MS)
-            timer.timeout.connect(self._poll)
-            timer.start()
+            timer(self, _POLL_MS, self._poll, repeat=True).start()
 
     def refresh(self, view_state: ViewState) -> None:
         (self.log if self._pages.currentIndex() else self.query).refresh(view_state.frame)

@@ -1,6 +1,7 @@
 """Calls that agents may make only with a person's approval: their list, and the one being shown."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from PySide6.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
@@ -78,7 +79,7 @@ class ActionPane(Card):
         self._back_to_list = back_to_list
         self.details = column(gap=12)
         self.state = paragraph()
-        self.approve = button("Approve once (C)", self._approve, role="primary")
+        self.approve = button("Approve once (C)", partial(self._answer, Reviewer.approve), role="primary")
         self.decline = button("Decline (R)", self._decline, tone="red")
         hint = "Why? The agent is told. Enter declines, with or without a reason."
         self.reason = ReasonField("Reason for declining", hint, self.approve, self.decline, back_to_list)
@@ -137,9 +138,6 @@ class ActionPane(Card):
     def _close_reason(self) -> None:
         self.reason.dismiss()
         self._cancel.hide()
-
-    def _approve(self) -> None:
-        self._answer(Reviewer.approve)
 
     def _decline(self) -> None:
         if self.reason.isVisible():

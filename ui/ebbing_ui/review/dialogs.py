@@ -7,12 +7,14 @@ from pathlib import Path
 from PySide6.QtWidgets import QComboBox, QLineEdit, QPushButton, QWidget
 
 from ebbing.model.display import one_line
+from ebbing.model.memory import Memory
 from ebbing.service.policy import REVIEWER, Policy, update_sources
+from ebbing.service.stores import OpenStore
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import button, named, restyle
 from ebbing_ui.widgets.dialogs import Dialog, choose_file, choose_folder
 from ebbing_ui.widgets.encoding_dialog import asking_for_encoding
-from ebbing_ui.widgets.fields import add_field, form
+from ebbing_ui.widgets.fields import add_field, combo_box, form
 from ebbing_ui.widgets.layouts import holder, row
 
 _USUAL_RELATIONS = ("duplicate_of", "conflicts_with", "refines", "depends_on")
@@ -48,7 +50,7 @@ class ReasonField(QLineEdit):
 class RelationDialog(Dialog):
     def __init__(self, parent: QWidget, text: str, current: str, allowed: Sequence[str] | None) -> None:
         others = [name for name in allowed or _USUAL_RELATIONS if name != current]
-        self.relation = _choice(others, "Relation", not allowed)
+        self.relation = combo_box("Relation", others, editable=not allowed)
         advice = f"It now reads “{one_line(text, 200)}”. The new relation is confirmed for its sources as they are now."
         super().__init__(parent, "Change the relation", advice, "Change and confirm", self.relation)
         self.relation.setFocus()
@@ -95,47 +97,38 @@ class RecordDialog(Dialog):
 
     def __init__(self, parent: QWidget, workspace: Workspace, policy: Policy) -> None:
         self.scope = _scope_choice(workspace)
-        self.kind = _choice(recordable_kinds(policy, workspace.preferences.reviewer), "Kind", False)
+        self.kind = combo_box("Kind", recordable_kinds(policy, workspace.preferences.reviewer))
         self.fields: dict[str, QComboBox | QLineEdit] = {}
-        self._workspace, self._policy, self._form = workspace, policy, form({"Scope": self.scope, "Kind": self.kind})
+        self._policy, self._form = policy, form({"Scope": self.scope, "Kind": self.kind})
         advice = "It is pinned to its source's current version, which Update sources sets. Agents get it as a hint."
         super().__init__(parent, "Record a decision", advice, "Sign", self._form)
         self.kind.currentIndexChanged.connect(self._lay_out_fields)
         self._lay_out_fields()
 
-    def start(self) -> None:
+    def prepare(self) -> Callable[[OpenStore, str], Memory]:
         scope, kind = _typed(self.scope), self.kind.currentText()
         fields = {name: _typed(field) for name, field in self.fields.items()}
-        self._workspace.decide(
-            lambda reviewer: reviewer.record(scope, kind, fields=fields),
-            lambda memory: self.succeed(self._workspace, f"Recorded: {memory.text}"),
-            self.fail,
-        )
+        return lambda store, reviewer: store.reviewer(reviewer).record(scope, kind, fields=fields)
 
     def _lay_out_fields(self) -> None:
         for field in self.fields.values():
             self._form.removeRow(field)
-        rule, previous = self._policy.kinds[self.kind.currentText()], self.kind
-        self.fields = {n: _choice(rule.values[n], n, False) if n in rule.values else QLineEdit() for n in rule.fields}
+        rule = self._policy.kinds[self.kind.currentText()]
+        self.fields = {n: combo_box(n, rule.values[n]) if n in rule.values else QLineEdit() for n in rule.fields}
         for name, field in self.fields.items():
             add_field(self._form, name.replace("_", " ").capitalize(), field)
-        order: list[QWidget] = [previous, *self.fields.values()]
+        order: list[QWidget] = [self.kind, *self.fields.values()]
         for first, second in pairwise(order):
             self.setTabOrder(first, second)
 
 
 def _scope_choice(workspace: Workspace) -> QComboBox:
-    choice = _choice(workspace.view_state.frame.snapshot.scope_names if workspace.view_state else [], "Scope", True)
+    names = workspace.view_state.frame.snapshot.scope_names if workspace.view_state else []
+    choice = combo_box("Scope", names, editable=True)
     if field := choice.lineEdit():
         field.setPlaceholderText("Choose or type a scope")
     if workspace.view_filter.scope or choice.count() > 1:  # among several, a guess would be easy to overlook
         choice.setCurrentText(workspace.view_filter.scope or "")
-    return choice
-
-
-def _choice(options: Sequence[str], name: str, editable: bool) -> QComboBox:
-    choice = named(name, QComboBox(editable=editable))
-    choice.addItems(list(options))
     return choice
 
 

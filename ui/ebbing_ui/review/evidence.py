@@ -53,8 +53,7 @@ class EvidenceCard(QWidget):
         for widget in (self.text, self._pills, self.facts):
             widget.setVisible(single is not None)
         self.text.say(single.item.memory.text if single else "")
-        self.warnings.say("\n".join(_warnings(single)) if single else "")
-        self.warnings.setVisible(bool(self.warnings.text()))
+        self.warnings.say_or_hide("\n".join(_warnings(single)) if single else "")
         self.facts.show_facts(_facts(single) if single else [])
         if single:
             self.why.say(single.item.why, REASON_TONES[single.item.reason])
@@ -117,18 +116,17 @@ def _facts(case: ReviewCase) -> list[Fact]:
 
 
 def _one_of_many(case: ReviewCase, *changed_sources: QWidget) -> QWidget:
-    memory, facts = case.item.memory, FactList()
+    memory = case.item.memory
     pins = [Fact("Pinned to", f"{name} version {version}") for name, version in memory.pins.items()]
     about = [Fact("About", ", ".join(memory.subjects))] if memory.subjects else []
-    facts.show_facts([*pins, *about, *field_facts(memory)])
+    facts = FactList([*pins, *about, *field_facts(memory)])
     caption = f"{shown_origin(memory).capitalize()} {memory.kind} in {memory.scope}. {case.item.why}"
     return _inset(caption, REASON_TONES[case.item.reason], TextBlock(memory.text), facts, *changed_sources)
 
 
 def _side(title: str, memory: Memory) -> QWidget:
-    facts = FactList()
     written = Fact("Written", f"{phrases.date(memory.created)} by {memory.writer}")
-    facts.show_facts([written, *support_facts(memory), *field_facts(memory)])
+    facts = FactList([written, *support_facts(memory), *field_facts(memory)])
     caption = f"{title}: {memory.status}, {memory.origin}"
     return _inset(caption, phrases.tone_of(memory.status), TextBlock(memory.text, bold=True), facts, STRETCH)
 

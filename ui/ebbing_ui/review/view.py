@@ -1,9 +1,7 @@
-from collections.abc import Callable, Sequence
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QKeySequence, QShortcut
-from PySide6.QtWidgets import QPushButton, QWidget
+from PySide6.QtWidgets import QPushButton
 
 from ebbing.model.enums import Action
 from ebbing.model.memory import Memory
@@ -17,7 +15,8 @@ from ebbing_ui.review.evidence import REASON_TONES
 from ebbing_ui.review.session import ReviewSession
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets import phrases
-from ebbing_ui.widgets.basics import button, named, tab_buttons
+from ebbing_ui.widgets.basics import button, named, shortcut, tab_buttons
+from ebbing_ui.widgets.dialogs import submit
 from ebbing_ui.widgets.fields import Picker, SignerField
 from ebbing_ui.widgets.layouts import STRETCH, Card, holder, row, rule, stacked
 from ebbing_ui.widgets.memory_cells import memories_as_of, summary_cell
@@ -65,12 +64,15 @@ class ReviewView(View):
         queue_page = self.split("review", Qt.Orientation.Horizontal, (waiting, 460), (self._panes, 760))
         self._pages = stacked(queue_page, Card(self.history, margin=1))
         self.arrange(row(*self.tabs, STRETCH, self.record, self.sources, self.signer), self._pages)
-        for key, pressed in self.pane.keys.items():
-            self._shortcut(key, partial(self._press, pressed))
-        for key, pressed in self.action_pane.keys.items():
-            self._shortcut(key, pressed.click, (self.actions_list, self.action_pane))
-        self._shortcut("G", self._choose_alike)
-        self._shortcut("Esc", self.pane.close_reason)
+        # Only in the lists and beside the item, so not while typing in a picker or a dialog.
+        for owner in (self.queue, self.pane):
+            for key, pressed in self.pane.keys.items():
+                shortcut(owner, key, partial(self._press, pressed))
+            shortcut(owner, "G", self._choose_alike)
+            shortcut(owner, "Esc", self.pane.close_reason)
+        for widget in (self.actions_list, self.action_pane):
+            for key, pressed in self.action_pane.keys.items():
+                shortcut(widget, key, pressed.click)
 
     def take_focus(self) -> None:
         self.queue.setFocus()
@@ -156,12 +158,4 @@ class ReviewView(View):
         if view_state := self.workspace.view_state:
             dialog = RecordDialog(self, self.workspace, view_state.frame.snapshot.policy)
             dialog.accepted.connect(lambda: self.session.record_step("", None))
-            dialog.ask_and_wait(dialog.start)
-
-    def _shortcut(self, key: str, action: Callable[[], None], owners: Sequence[QWidget] = ()) -> None:
-        # Only in the list and beside the item, so not while typing in a picker or a dialog.
-        for owner in owners or (self.queue, self.pane):
-            shortcut = QShortcut(QKeySequence(key), owner)
-            shortcut.setContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-            shortcut.setAutoRepeat(False)  # a held key must not decide what nobody has read
-            shortcut.activated.connect(action)
+            submit(dialog, self.workspace, dialog.prepare, lambda memory: f"Recorded: {memory.text}")

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
-from PySide6.QtWidgets import QComboBox, QGridLayout, QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QSlider, QVBoxLayout, QWidget
 
 from ebbing.model.display import counted
 from ebbing.service.details import UNIMPORTANT_UNDER
 from ebbing.service.policy import Fades, Policy, Settings
-from ebbing_ui.widgets.basics import Label, tooltip
+from ebbing_ui.widgets.basics import Label, named, tooltip
+from ebbing_ui.widgets.fields import combo_box
 from ebbing_ui.widgets.layouts import STRETCH, fill, row, rule
 
 _THRESHOLDS = (0.01, 0.02, 0.03, 0.05, 0.07, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
@@ -39,8 +40,7 @@ class StepSlider(QWidget):
         super().__init__()
         self._words = words
         self._steps: list[float] = []
-        self.slider = QSlider(Qt.Orientation.Horizontal)
-        self.slider.setAccessibleName(name)
+        self.slider = named(name, QSlider(Qt.Orientation.Horizontal))
         self.slider.setPageStep(3)
         self.slider.valueChanged.connect(lambda index: self.moved.emit(self._steps[index]))
         self.value = Label(bold=True)
@@ -61,8 +61,9 @@ class PolicyControls(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.kind, self.model, self.fades, self.strategy = QComboBox(), QComboBox(), QComboBox(), QComboBox()
-        self.fades.addItems(list(_FADING.values()))
+        self.kind, self.fades = combo_box("Kind"), combo_box("Fades", _FADING)
+        self.model = combo_box("Model", {name: title for name, (title, _) in _MODELS.items()})
+        self.strategy = combo_box("What goes first over budget", _STRATEGIES)
         self.fades.setToolTip(
             tooltip(f"Which are withheld once weak. Unimportant: given an importance under {UNIMPORTANT_UNDER}.")
         )
@@ -71,11 +72,6 @@ class PolicyControls(QWidget):
         self.expiry = StepSlider("Expires after", lambda days: counted(int(days), "day") if days else "never")
         self.budget = StepSlider("Budget for each scope", lambda count: f"{count:,}" if count else "none")
         self._about_model = Label(tone="muted", scale=0.92, wrap=True)
-        for name, (title, _) in _MODELS.items():
-            self.model.addItem(title, name)
-        for name, title in _STRATEGIES.items():
-            self.strategy.addItem(title, name)
-        self.strategy.setAccessibleName("What goes first over budget")
         self.kind.activated.connect(lambda: self._change())
         self.model.activated.connect(lambda: self._change(model=self.model.currentData()))
         self.strategy.activated.connect(lambda: self._change(strategy=self.strategy.currentData()))
@@ -84,9 +80,8 @@ class PolicyControls(QWidget):
             getattr(self, name).moved.connect(lambda value, name=name: self._change(**{name: value}))
         grid = QGridLayout()
         grid.setColumnStretch(1, 1)
-        for index, (title, box) in enumerate((("Kind", self.kind), ("Model", self.model), ("Fades", self.fades))):
-            box.setAccessibleName(title)
-            grid.addWidget(Label(title, "muted"), index, 0)
+        for index, box in enumerate((self.kind, self.model, self.fades)):
+            grid.addWidget(Label(box.accessibleName(), "muted"), index, 0)
             grid.addWidget(box, index, 1)
         sliders = (self.threshold, self.term, self.expiry, rule(), self.budget)
         fill(QVBoxLayout(self), grid, self._about_model, *sliders, self.strategy, gap=8)

@@ -2,19 +2,16 @@
 
 import threading
 from collections.abc import Callable
-from typing import TypeVar
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
 from ebbing.service.simulation import SIMULATING
-from ebbing_ui.state.tasks import CancelledError, Tasks
-from ebbing_ui.widgets.basics import Label, ProgressLine, button
+from ebbing_ui.state.tasks import Answer, CancelledError, Tasks
+from ebbing_ui.widgets.basics import Label, ProgressLine, button, timer
 from ebbing_ui.widgets.layouts import fill
-
-Answer = TypeVar("Answer")
 
 _SHOWN_AFTER_MS = 500
 
@@ -32,10 +29,9 @@ class SimulationProgress(QWidget):
         self._awaited: dict[object, object] = {}  # each channel's newest work
         self._progress = ProgressLine()
         self._stopped = Label("Stopped, so the charts and lists are out of date.", "amber", wrap=True)
-        self.stop, self.resume = button("Stop", self._stop), button("Replay", self._resume)
+        self.stop, self.resume = button("Stop", self._stop), button("Simulate", self._resume)
         fill(QHBoxLayout(self), self._progress, self._stopped, self.stop, self.resume, gap=12, stretch=(1, 1))
-        self._delay = QTimer(self, singleShot=True, interval=_SHOWN_AFTER_MS)
-        self._delay.timeout.connect(self.show)
+        self._delay = timer(self, _SHOWN_AFTER_MS, self.show)
         self._begin()
 
     @property

@@ -104,7 +104,7 @@ class WhatIfView(View):
         try:
             text = with_settings(self._text, settings)
         except EbbingError as error:
-            self.workspace.warn(str(error))
+            self.workspace.warn(error)
         else:
             same = parse_policy(text).model_dump() == parse_policy(self._signed.text).model_dump()
             self._text = self._signed.text if same else text
@@ -158,8 +158,7 @@ class WhatIfView(View):
         self.controls.show_policies(trial, frame.snapshot.policy, len(frame.snapshot))
         self.discard.setEnabled(trying)
         self.apply.setEnabled(trying and self.workspace.may(Action.POLICY_SET))
-        self.notes.say(expiry_note(frame.snapshot.policy, trial), "amber")
-        self.notes.setVisible(bool(self.notes.text()))
+        self.notes.say_or_hide(expiry_note(frame.snapshot.policy, trial), "amber")
         for key in self._keys:
             key.setVisible(trying)
         span = (min(frame.span[0], until), max(frame.span[1], until))

@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPainter, QPaintEvent, QPixmap
+from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QKeySequence, QPainter, QPaintEvent, QPixmap, QShortcut
 from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
     QButtonGroup,
+    QCheckBox,
     QLabel,
     QProgressBar,
     QPushButton,
@@ -74,6 +75,10 @@ class Label(QLabel):
         if tone is not None:
             set_tone(self, tone)
 
+    def say_or_hide(self, text: str, tone: str | None = None) -> None:
+        self.say(text, tone)
+        self.setVisible(bool(text))
+
 
 class ElidedLabel(Label):
     """One line, cut to the room there is."""
@@ -108,6 +113,25 @@ def button(text: str, action: Callable[[], object], *, role: str = "", tone: str
     made.setCursor(Qt.CursorShape.PointingHandCursor)
     made.clicked.connect(lambda: action())
     return made
+
+
+def check_box(text: str, checked: bool = False) -> QCheckBox:
+    box = QCheckBox(text.replace("&", "&&"))  # or Qt would take it for a shortcut's mark
+    box.setChecked(checked)
+    return box
+
+
+def timer(owner: QObject, milliseconds: int, action: Callable[[], object], *, repeat: bool = False) -> QTimer:
+    """It is not yet started."""
+    made = QTimer(owner, singleShot=not repeat, interval=milliseconds)
+    made.timeout.connect(action)
+    return made
+
+
+def shortcut(owner: QWidget, key: str, action: Callable[[], object]) -> None:
+    """A key that acts once however long it is held, so that it decides nothing that nobody has read."""
+    context = Qt.ShortcutContext.WidgetWithChildrenShortcut
+    QShortcut(QKeySequence(key), owner, context=context, autoRepeat=False).activated.connect(action)
 
 
 def legend(*entries: tuple[str, str]) -> list[Label]:
@@ -157,7 +181,7 @@ class ProgressLine(QWidget):
 class EmptyState(QWidget):
     """Why there is nothing to show, and the next step."""
 
-    def __init__(self) -> None:
+    def __init__(self, title: str = "", advice: str = "") -> None:
         super().__init__()
         self.title = Label(scale=1.15, bold=True, wrap=True)
         self.advice = paragraph()
@@ -168,12 +192,11 @@ class EmptyState(QWidget):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         parts = (STRETCH, self.title, self.advice, row(STRETCH, self.button, self.other, STRETCH), STRETCH)
         self.body = fill(QVBoxLayout(self), *parts, margin=12)
-        self.explain("")
+        self.explain(title, advice)
 
     def explain(self, title: str, advice: str = "", step: Step | None = None, other: Step | None = None) -> None:
         self.title.say(title)
-        self.advice.say(advice)
-        self.advice.setVisible(bool(advice))
+        self.advice.say_or_hide(advice)
         self._steps = [offered for offered in (step, other) if offered]
         for index, widget in enumerate((self.button, self.other)):
             widget.setVisible(index < len(self._steps))

@@ -8,6 +8,8 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLayout, QPushButton, QVBoxLayout, QWidget
 
 from ebbing.model.errors import EbbingError
+from ebbing.service.stores import OpenStore
+from ebbing_ui.state.tasks import Answer
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, button, paragraph
 from ebbing_ui.widgets.layouts import STRETCH, Part, fill, row
@@ -16,12 +18,14 @@ from ebbing_ui.widgets.layouts import STRETCH, Part, fill, row
 class Dialog(QDialog):
     """A question with a yes and a Cancel. With `danger`, Enter cancels, so one key does nothing irreversible."""
 
-    def __init__(self, parent: QWidget, title: str, advice: str, yes: str, *parts: Part, danger: bool = False) -> None:
+    def __init__(
+        self, parent: QWidget, title: str, advice: str, yes: str, *parts: Part, danger: bool = False, width: int = 500
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Ebbing")
         self.setAccessibleName(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setMinimumWidth(500)
+        self.setMinimumWidth(width)
         self._start: Callable[[], None] = self.accept
         self._waiting = False
         self.yes = button(yes, lambda: self._start(), role="danger" if danger else "primary")
@@ -50,6 +54,12 @@ class Dialog(QDialog):
         self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
         super().open()
 
+    def ignore_enter(self) -> None:
+        """Leave Enter to the dialog's fields."""
+        for each in (self.yes, self.no):
+            each.setAutoDefault(False)
+            each.setDefault(False)
+
     def ask(self, then: Callable[[], None]) -> None:
         self.accepted.connect(then)
         self.open()
@@ -59,7 +69,10 @@ class Dialog(QDialog):
 
         def begin() -> None:
             self._show_state("Working…", "muted", waiting=True)
-            start()
+            try:
+                start()
+            except EbbingError as error:
+                self.fail(error)
 
         self._start = begin
         self.open()
@@ -90,10 +103,26 @@ class Dialog(QDialog):
 class MessageDialog(Dialog):
     """Something to read, with nothing to decide."""
 
-    def __init__(self, parent: QWidget, title: str, advice: str, *parts: Part) -> None:
-        super().__init__(parent, title, advice, "Close", *parts)
+    def __init__(self, parent: QWidget, title: str, advice: str, *parts: Part, width: int = 500) -> None:
+        super().__init__(parent, title, advice, "Close", *parts, width=width)
         self.no.hide()
         self.yes.setFocus()
+
+
+def submit(
+    question: Dialog,
+    workspace: Workspace,
+    prepare: Callable[[], Callable[[OpenStore, str], Answer]],
+    notice: Callable[[Answer], str] = str,
+    then: Callable[[Answer], object] = lambda _: None,
+) -> None:
+    """Open the dialog. On a yes, `prepare` reads its fields and gives the operation, whose result `notice` words."""
+
+    def succeed(answer: Answer) -> None:
+        question.succeed(workspace, notice(answer))
+        then(answer)
+
+    question.ask_and_wait(lambda: workspace.change(prepare(), succeed, question.fail))
 
 
 def choose_folder(parent: QWidget, title: str, then: Callable[[Path], None]) -> None:

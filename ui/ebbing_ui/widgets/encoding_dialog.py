@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, EncodingError, InvalidInputError
 from ebbing_ui.state.tasks import Failed, Tasks
 from ebbing_ui.widgets.dialogs import Dialog
-from ebbing_ui.widgets.fields import form
+from ebbing_ui.widgets.fields import combo_box, form
 
 # The command line takes any name that Python knows.
 _ENCODINGS = {
@@ -41,18 +41,13 @@ _ADVICE = "It is not UTF-8. Choose the encoding in which the names and accents b
 
 class EncodingDialog(Dialog):
     def __init__(self, parent: QWidget, tasks: Tasks, path: Path) -> None:
-        self._tasks, self._path, self._gone = tasks, path, False
-        self.encoding, self.sample = QComboBox(placeholderText="Choose one"), QPlainTextEdit(readOnly=True)
-        for name, title in _ENCODINGS.items():
-            self.encoding.addItem(title, name)
+        self._tasks, self._path = tasks, path
+        self.encoding = combo_box("Encoding", _ENCODINGS, placeholderText="Choose one")
+        self.sample = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self.sample.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        self.sample.setTabChangesFocus(True)
+        title = f"Which encoding is {one_line(path.name, 60)} in?"
         fields = form({"Encoding": self.encoding, "Preview": self.sample})
-        super().__init__(
-            parent, f"Which encoding is {one_line(path.name, 60)} in?", _ADVICE, "Use this encoding", fields
-        )
-        self.setMinimumWidth(720)
-        self.finished.connect(lambda: setattr(self, "_gone", True))
+        super().__init__(parent, title, _ADVICE, "Use this encoding", fields, width=720)
         self.encoding.currentIndexChanged.connect(self._read)
         self._read()
 
@@ -61,15 +56,10 @@ class EncodingDialog(Dialog):
         self.yes.setEnabled(False)
 
         def show(lines: list[str]) -> None:
-            if not self._gone:
-                self.sample.setPlainText("\n".join(lines))
-                self.yes.setEnabled(bool(chosen))
+            self.sample.setPlainText("\n".join(lines))
+            self.yes.setEnabled(bool(chosen))
 
-        self._tasks.ask("encoding", lambda: _sample_lines(path, chosen or "utf-8"), show, self._fail)
-
-    def _fail(self, error: EbbingError) -> None:
-        if not self._gone:
-            self.fail(error)
+        self._tasks.ask(self, lambda: _sample_lines(path, chosen or "utf-8"), show, self.fail)
 
 
 def _sample_lines(path: Path, encoding: str) -> list[str]:

@@ -1,9 +1,11 @@
 """Input controls that several views and dialogs share."""
 
+from collections.abc import Iterable, Mapping
 from datetime import date
 from pathlib import Path
+from typing import Any
 
-from PySide6.QtCore import QDate, QEvent, QTimer, Signal
+from PySide6.QtCore import QDate, QEvent, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QComboBox, QDateEdit, QFormLayout, QHBoxLayout, QLineEdit, QPushButton, QSlider, QWidget
 
@@ -12,7 +14,7 @@ from ebbing.service.files import account_name
 from ebbing.service.stores import store_path
 from ebbing_ui.state.preferences import Preferences
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import Label, button, icon
+from ebbing_ui.widgets.basics import Label, button, icon, named, timer
 from ebbing_ui.widgets.dialogs import choose_file
 from ebbing_ui.widgets.layouts import fill
 
@@ -32,6 +34,14 @@ def add_field(layout: QFormLayout, name: str, field: QWidget) -> None:
     label = Label(name, "muted")
     label.setMinimumHeight(min(field.sizeHint().height(), label.sizeHint().height() * 2))
     layout.addRow(label, field)
+
+
+def combo_box(name: str, options: Mapping[Any, str] | Iterable[str] = (), **properties: Any) -> QComboBox:
+    """A mapping gives each value's title, and `currentData` is then the chosen value as a string."""
+    box = named(name, QComboBox(**properties))
+    for value, title in options.items() if isinstance(options, Mapping) else ((each, each) for each in options):
+        box.addItem(title, str(value))
+    return box
 
 
 def listed_in(field: QLineEdit) -> list[str]:
@@ -105,8 +115,7 @@ class SignerField(QWidget):
     def __init__(self, preferences: Preferences) -> None:
         super().__init__()
         self._preferences = preferences
-        self.field = QLineEdit(placeholderText=account_name(), maxLength=200)
-        self.field.setAccessibleName("Your name, for signing")
+        self.field = named("Your name, for signing", QLineEdit(placeholderText=account_name(), maxLength=200))
         self.field.textEdited.connect(lambda name: preferences.set("reviewer", name))
         fill(QHBoxLayout(self), Label("Signing as", "muted"), self.field)
 
@@ -125,8 +134,7 @@ class DatePlayer(QPushButton):
         super().__init__()
         self._workspace = workspace
         self._slider = slider
-        self._timer = QTimer(self, interval=_FRAME_MS)
-        self._timer.timeout.connect(self._advance)
+        self._timer = timer(self, _FRAME_MS, self._advance, repeat=True)
         self.setCheckable(True)
         self.setAccessibleName("Play the date")
         self.setToolTip("Play the date. From today or the end, it starts at the beginning.")

@@ -74,12 +74,11 @@ def clear_layout(layout: QLayout) -> None:
 
 def scrolling(content: QWidget, name: str = "Details") -> QScrollArea:
     """A scroll area, which takes the keyboard focus only while there is something to scroll."""
-    area = QScrollArea()
+    area = QScrollArea(widgetResizable=True)
     area.setAccessibleName(name)
     area.verticalScrollBar().rangeChanged.connect(
         lambda _, most: area.setFocusPolicy(Qt.FocusPolicy.TabFocus if most else Qt.FocusPolicy.NoFocus)
     )
-    area.setWidgetResizable(True)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(content)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtGui import QTextOption
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from ebbing.model.display import hidden_count, one_line
 from ebbing.model.enums import Origin
@@ -13,7 +13,7 @@ from ebbing.model.words import action_key
 from ebbing.service.details import MemoryDetail
 from ebbing.service.review import UndoStep, set_authority
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import named, paragraph
+from ebbing_ui.widgets.basics import check_box, named, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.layouts import STRETCH, Card, Part, column, rule, scrolling
 from ebbing_ui.widgets.text_blocks import TextBlock
@@ -46,12 +46,9 @@ def ask_authority(
 ) -> None:
     memory, view_state = detail.memory, workspace.view_state
     offered = map(action_key, view_state.frame.snapshot.policy.consequential_actions if view_state else ())
-    boxes = {action: QCheckBox(one_line(action, 60).replace("&", "&&")) for action in (*offered, *detail.granted)}
+    boxes = {each: check_box(one_line(each, 60), each in detail.granted) for each in (*offered, *detail.granted)}
     other = named("Another action", QLineEdit(placeholderText="Another action, as the agent names it"))
-    for action, box in boxes.items():
-        box.setChecked(action in detail.granted)
-    locked = QCheckBox("Read-only for agents")
-    locked.setChecked(memory.read_only)
+    locked = check_box("Read-only for agents", memory.read_only)
     text = scrolling(Card(TextBlock(memory.text), STRETCH, margin=12, name="inset"))
     text.setFixedHeight(110)
     warning: list[Part] = []

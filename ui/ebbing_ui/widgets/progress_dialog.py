@@ -2,18 +2,15 @@
 
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from functools import partial
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QVBoxLayout, QWidget
 
-from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
-from ebbing_ui.state.tasks import CancelledError, Failed, Tasks
-from ebbing_ui.widgets.basics import Label, ProgressLine, button
+from ebbing_ui.state.tasks import Answer, CancelledError, Failed, Tasks
+from ebbing_ui.widgets.basics import Label, ProgressLine, button, timer
 from ebbing_ui.widgets.layouts import STRETCH, fill, row
-
-Answer = TypeVar("Answer")
 
 _SHOWN_AFTER_MS = 350
 
@@ -33,8 +30,7 @@ class ProgressDialog(QDialog):
         self.cancel = button("Cancel", self.reject)
         heading = Label(title, scale=1.2, bold=True, wrap=True)
         fill(QVBoxLayout(self), heading, self._progress, row(STRETCH, self.cancel), gap=14, margin=20)
-        self._delay = QTimer(self, singleShot=True, interval=_SHOWN_AFTER_MS)
-        self._delay.timeout.connect(self.open)
+        self._delay = timer(self, _SHOWN_AFTER_MS, self.open)
 
     def run(
         self,
@@ -59,11 +55,8 @@ class ProgressDialog(QDialog):
             self.accept()
             outcome()
 
-        def fail(error: EbbingError) -> None:
-            end(lambda: failed(error))
-
         self._delay.start()
-        tasks.change(attempt, end, fail)
+        tasks.change(attempt, end, lambda error: end(partial(failed, error)))
 
     def reject(self) -> None:
         self._cancelled.set()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt, QTimer
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt
 
 from ebbing.model.columns import Ints
 from ebbing.model.display import one_line
@@ -13,7 +13,7 @@ from ebbing.model.enums import Integrity
 from ebbing.service.memories import SortKey
 from ebbing.service.stores import OpenStore
 from ebbing_ui.state.workspace import Workspace
-from ebbing_ui.widgets.basics import tooltip
+from ebbing_ui.widgets.basics import timer, tooltip
 
 Index = QModelIndex | QPersistentModelIndex
 Fetch = Callable[[OpenStore, list[int]], Mapping[int, Any]]
@@ -50,8 +50,7 @@ class PagedModel(QAbstractTableModel):
         self._rows: dict[int, Any] = {}
         self._current: set[int] = set()  # the rest stay on show until their replacements arrive
         self._wanted_pages: set[int] = set()
-        self._timer = QTimer(self, singleShot=True, interval=0)
-        self._timer.timeout.connect(self._fetch_wanted)
+        self._timer = timer(self, 0, self._fetch_wanted)
         workspace.erased.connect(self.clear)
 
     @property

@@ -15,9 +15,7 @@ from ebbing_ui.widgets.basics import Label, font, set_tone
 
 class TextBlock(QTextEdit):
     def __init__(self, text: str = "", *, scale: float = 1.0, bold: bool = False, tone: str = "") -> None:
-        super().__init__()
-        self.setReadOnly(True)
-        self.setUndoRedoEnabled(False)
+        super().__init__(readOnly=True, undoRedoEnabled=False)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setFont(font(scale, bold=bold))
         self.setWordWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
@@ -82,15 +80,15 @@ class Fact(NamedTuple):
 class FactList(QWidget):
     """Names and values in two columns. It reuses its rows, since every step of the "as of" slider refills it."""
 
-    def __init__(self) -> None:
+    def __init__(self, facts: Sequence[Fact] = ()) -> None:
         super().__init__()
-        self.facts: Sequence[Fact] = ()
         self._rows: list[tuple[Label, TextBlock]] = []
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setHorizontalSpacing(14)
         self._grid.setVerticalSpacing(6)
         self._grid.setColumnStretch(1, 1)
+        self.show_facts(facts)
 
     def show_facts(self, facts: Sequence[Fact]) -> None:
         self.facts = facts

@@ -44,9 +44,8 @@ class View(QWidget):
 
     def split(self, name: str, orientation: Qt.Orientation, *panes: tuple[QWidget, int]) -> QSplitter:
         """Panes with their starting sizes. Where the user drags the handle is remembered."""
-        splitter, preferences = QSplitter(orientation), self.workspace.preferences
-        splitter.setChildrenCollapsible(False)
-        splitter.setHandleWidth(GAP)
+        splitter = QSplitter(orientation, childrenCollapsible=False, handleWidth=GAP)
+        preferences = self.workspace.preferences
         for index, (pane, _) in enumerate(panes):
             splitter.addWidget(pane)
             splitter.setStretchFactor(index, 1)
@@ -67,3 +66,10 @@ class View(QWidget):
     def _follow_selection_if_shown(self) -> None:
         if self.isVisible() and self.workspace.view_state:
             self.follow_selection(self.workspace.view_state)
+
+
+class UnfilteredView(View):
+    """A view that ignores the window's scope, search and date."""
+
+    follows_scope = False
+    follows_search_and_date = False
