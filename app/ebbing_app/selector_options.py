@@ -54,7 +54,7 @@ erasure_options = together(
         help="Keep this memory without the person's names, or with only the words given.",
     ),
     click.option("--with-offered", is_flag=True, help="Also take what was written by runs that had recalled them."),
-    click.option("--yes", is_flag=True, help="Do it, for good. Without it, only preview."),
+    click.option("--yes", is_flag=True, help="Do it, permanently. Without it, only preview."),
 )
 striking_option = click.option(
     "--redact", metavar="ID=WORDING", multiple=True, callback=_wordings, help="Include this item with only these words."

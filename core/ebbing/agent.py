@@ -5,15 +5,15 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.integrity import verified_record
+from ebbing.engine.memory_builder import describe
 from ebbing.model import checks, phrases
 from ebbing.model.enums import Origin
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.memory import Authorization, Hit, Memory
-from ebbing.recall.authorization import authorize
 from ebbing.recall.ranking import DEFAULT_HITS
+from ebbing.review.approval_rule import authorize
 from ebbing.review.approvals import Call, Function, Requester, Supporting, checked_wait, guarded
 from ebbing.runs.author import Author
 from ebbing.runs.context import DEFAULT_BUDGET, Task

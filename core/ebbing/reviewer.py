@@ -9,8 +9,8 @@ from typing import Any, Unpack
 from ebbing.backup import replay
 from ebbing.backup.replay_plan import MissingEntry
 from ebbing.engine.approvals import Approval, open_approvals
-from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.erasure.pipeline import decide_mentions, erase, finish_erasures
 from ebbing.erasure.planner import numbers_to_erase, plan_erasure
@@ -215,7 +215,7 @@ class Reviewer:
         reappearances.dismiss_reappearances(self._engine, self.name, ids)
 
     def release(self, number: int) -> list[Receipt]:
-        """End a hold or a restriction. Erasures that were waiting for the hold are finished, for good."""
+        """End a hold or a restriction. Erasures that were waiting for the hold then run, permanently."""
         return holds.release(self._engine, self.name, number)[1]
 
     def access_draft(self, subject: str, *, mask: Iterable[str] | None = None, **selection: Any) -> AccessDraft:

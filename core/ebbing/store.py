@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Self
 from ebbing.audit.report import Verification
 from ebbing.audit.verification import verify
 from ebbing.embedding.embedder import Embedder, EmbeddingFunction
-from ebbing.engine.descriptions import describe
 from ebbing.engine.embeddings import EmbeddingStatus
 from ebbing.engine.engine import Engine, store_path
+from ebbing.engine.memory_builder import describe
 from ebbing.external.tables.choices import TableChoices
 from ebbing.keys.reminder import log_reminder
 from ebbing.model import checks

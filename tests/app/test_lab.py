@@ -44,7 +44,7 @@ def test_one_run_reports_as_json_junit_and_a_signed_report(run, tmp_path, path, 
 
 
 def test_a_failure_exits_with_1_and_cannot_be_edited_out_of_the_report(quick, run, tmp_path, path, key, monkeypatch):
-    monkeypatch.setattr("ebbing.engine.descriptions.changed_pins", lambda *_: [])
+    monkeypatch.setattr("ebbing.engine.memory_builder.changed_pins", lambda *_: [])
     report = tmp_path / "report.json"
     output = run("test", path, "--report", report, status=1).stdout
     assert "FAIL  A memory pinned to version 4" in output

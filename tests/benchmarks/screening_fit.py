@@ -11,7 +11,7 @@ from collections import Counter
 import numpy as np
 
 from ebbing.policy.screening.concept_scores import evidence_in
-from ebbing.policy.screening.everyday import without_everyday
+from ebbing.policy.screening.harmless_phrases import without_harmless
 from ebbing.policy.screening.phrases import words_of
 from ebbing.policy.screening.suspicion import as_read
 from ebbing_resources import FOLDER
@@ -28,7 +28,7 @@ FOLDS = 5
 
 
 def labelled():
-    texts = [(label, without_everyday(as_read(text)[0])) for label, text, _ in examples(SETS["Development"])]
+    texts = [(label, without_harmless(as_read(text)[0])) for label, text, _ in examples(SETS["Development"])]
     return [(label, evidence_in(text, words_of(text))) for label, text in texts]
 
 

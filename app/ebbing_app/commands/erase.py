@@ -32,7 +32,7 @@ from ebbing_app.receipts import report_receipts, save_receipt
 from ebbing_app.terminal import FILE, print_table, say
 
 _RUN_AGAIN = "Run the same erasure again, which is safe."
-_NOTHING_ERASED = "Nothing was erased. Add --yes to erase for good."
+_NOTHING_ERASED = "Nothing was erased. Add --yes to erase permanently."
 
 
 @click.command()

@@ -126,7 +126,7 @@ def list_orders(store: OpenStore, as_json: bool) -> None:
 @selector_options.receipt_options
 @terminal.reviewer_option
 def release(path: Path, number: int, receipt_file: Path | None, pdf: Path | None, reviewer: str) -> None:
-    """End a hold or a restriction. Erasures that were waiting for the hold are finished, for good."""
+    """End a hold or a restriction. Erasures that were waiting for the hold then run, permanently."""
     prepare_outputs(receipt_file, pdf)
     with open_store(path) as store, terminal.progress_bar() as progress:
         order, receipts = holds.release(store, reviewer, number, progress)

@@ -7,8 +7,8 @@ from itertools import islice
 from ebbing.audit.report import Problem
 from ebbing.engine.approvals import is_signed
 from ebbing.engine.integrity import record_faults, signing_key, source_faults
-from ebbing.engine.marks import marks_of
 from ebbing.engine.signed_records import signed_record_faults
+from ebbing.engine.status_flags import marks_of
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.enums import Action
 from ebbing.model.ids import format_id
@@ -17,7 +17,7 @@ from ebbing.model.records import Event
 from ebbing.model.words import IndexEntry
 from ebbing.signing.digests import digest, label_mac
 from ebbing.storage.batches import batches
-from ebbing.storage.stubs import Stub
+from ebbing.storage.swept_stubs import Stub
 
 _REMOVED = "is missing: it was removed without a signed erasure"
 

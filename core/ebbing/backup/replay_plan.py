@@ -14,7 +14,7 @@ from ebbing.engine.hold_coverage import covered_ids
 from ebbing.engine.integrity import intact
 from ebbing.engine.known_paths import known_locations
 from ebbing.engine.ledger_sync import entries_of, files_of, number_of, token_of
-from ebbing.engine.marks import verdict_on
+from ebbing.engine.status_flags import verdict_on
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.history import waiting_on_holds
 from ebbing.erasure.ledger_selector import names_still_stored, selector_for

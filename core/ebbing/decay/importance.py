@@ -12,7 +12,7 @@ from ebbing.model.words import content_words, words
 UNIMPORTANT_UNDER = 0.4
 LONG_TERM_FROM = 0.7
 IMPLIES_KEEP_FROM = 0.9
-HIGHEST_GUESS = 0.85  # only a writer or a person may have something kept for good
+HIGHEST_GUESS = 0.85  # only a writer or a person may have something kept forever
 
 _LASTING = frozenset({"always", "never", "must", "prefers", "prefer", "wants", "deadline", "important"})
 _VITAL = frozenset({"allergic", "allergy", "medication", "diagnosed", "emergency"})

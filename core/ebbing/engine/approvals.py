@@ -7,8 +7,8 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import is_genuine
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.enums import Action
 from ebbing.model.ids import format_id, parse_id

@@ -30,7 +30,7 @@ def create_store(path: Path, now: Moment, anchors: Path, policy: str, signer: st
         # SQLite would replay the old store's pages into the new one.
         raise StoreFileError(
             f"{path} does not exist but its log {header.wal_path(path).name} does. "
-            "If the store was moved, open it once where it is now. If it is gone for good, delete the log."
+            "If the store was moved, open it once where it is now. If it is permanently gone, delete the log."
         )
     store_id = secrets.token_hex(16)
     draft = path.with_name(f".ebbing-{store_id[:12]}.new")

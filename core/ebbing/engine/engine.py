@@ -9,12 +9,12 @@ from pathlib import Path
 from ebbing import home
 from ebbing.engine.creation import create_store
 from ebbing.engine.ledger_sync import discard_proved_searches, record_decisions, register_file, warn_if_behind
-from ebbing.engine.outdated_copy import MissedErasureFilter
+from ebbing.engine.memory_upgrade import is_upgraded, upgrade_store
+from ebbing.engine.missed_erasures import MissedErasureFilter
 from ebbing.engine.policies import require_policy, signed_policy, stand_in_policy
 from ebbing.engine.recall_cache import RecallCache
-from ebbing.engine.rollback import rollback_fault, warn_if_shorter
+from ebbing.engine.rollback_detection import rollback_fault, warn_if_shorter
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
-from ebbing.engine.upgrade import is_upgraded, upgrade_store
 from ebbing.model.checks import optional_name
 from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError, TamperedError
 from ebbing.model.moments import Clock, Moment, system_clock, to_moment

@@ -1,7 +1,8 @@
 """What holds and restrictions cover besides the memories that a person named: whatever is written later.
 
 An order's target is a signed record, so that any writer can read it and an erasure can take the names out. The writer
-notes the orders that cover a memory in its tally, which the write key signs.
+notes the orders that cover a memory in its tally, which the write key signs. `erasure.planner` and
+`retention.planner` spare what is covered.
 """
 
 import re

@@ -1,7 +1,7 @@
 """What derives from a quarantined memory is withheld with it, and released with it."""
 
 from ebbing.engine.integrity import intact
-from ebbing.engine.marks import marks_of
+from ebbing.engine.status_flags import marks_of
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.enums import Action, Mark
 from ebbing.model.records import Record

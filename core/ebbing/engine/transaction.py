@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
-from ebbing.engine.marks import marks_of
 from ebbing.engine.recall_cache import RecallCache
+from ebbing.engine.status_flags import marks_of
 from ebbing.model.enums import Action, Integrity
 from ebbing.model.errors import KeysUnavailableError, UnknownMemoryError
 from ebbing.model.ids import id_from, new_id, parse_id
@@ -74,7 +74,7 @@ class ReadTransaction:
 
     def require_reviewer(self) -> frozenset[Role]:
         if self.keys is None:
-            raise KeysUnavailableError("Only a reviewer may do this, and the store's keys are not at hand.")
+            raise KeysUnavailableError("Only a reviewer may do this, and the store's keys are unavailable.")
         key_id = review_key_id(self.keys.review_key().public_key())
         if roles := self.chain.roles_of(key_id):
             return roles

@@ -15,8 +15,8 @@ import numpy as np
 from ebbing.agent import Agent, author_of
 from ebbing.embedding import minilm
 from ebbing.embedding.embedder import EmbeddingError
-from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import intact
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.enums import Action, Integrity, Status
 from ebbing.model.errors import InvalidInputError, UnknownMemoryError

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ebbing.agent import Agent
-from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import intact
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.entries.reader import EntryReader, Wanted, Where, after, is_signed_for
 from ebbing.model import checks

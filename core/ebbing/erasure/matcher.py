@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.erasure.mentions import Mention, ranked
+from ebbing.erasure.mention_certainty import Mention, ranked
 from ebbing.erasure.name_variants import Clue
 from ebbing.erasure.selector import Selector, SelectorKind
 from ebbing.erasure.store_search import StoreSearch, passage_of
@@ -14,7 +14,7 @@ from ebbing.model.enums import Link
 from ebbing.model.ids import parse_id
 from ebbing.model.moments import NEVER
 from ebbing.model.records import Record
-from ebbing.storage.stubs import Stub
+from ebbing.storage.swept_stubs import Stub
 
 
 class MatchReason(StrEnum):

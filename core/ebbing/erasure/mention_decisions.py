@@ -7,7 +7,7 @@ from typing import Any
 from ebbing.engine.ledger_sync import token_of
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure import undecided
-from ebbing.erasure.mentions import without_mention
+from ebbing.erasure.mention_certainty import without_mention
 from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.selector import SelectorKind
 from ebbing.erasure.side_records import Fate

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ebbing.erasure.matcher import MatchReason
-from ebbing.erasure.mentions import Mention
+from ebbing.erasure.mention_certainty import Mention
 from ebbing.erasure.selector import Selector
 from ebbing.erasure.side_records import Fate, SideRecord, SideRecordKind
 from ebbing.erasure.undecided import EarlierErasures

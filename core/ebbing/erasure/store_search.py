@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from string import digits, hexdigits
 
-from ebbing.erasure.mentions import CONVERSATION, Mention, MentionSearch, Passage, UserContext, user_word
+from ebbing.erasure.mention_certainty import CONVERSATION, Mention, MentionSearch, Passage, UserContext, user_word
 from ebbing.erasure.selector import Selector
 from ebbing.model.moments import NEVER
 from ebbing.model.name_words import word_list

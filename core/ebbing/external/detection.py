@@ -7,8 +7,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NoReturn
 
-from ebbing.external.candidate import Candidate, is_link
 from ebbing.external.location import Location
+from ebbing.external.path_probe import PathProbe, is_link
 from ebbing.external.product import Product, first_answer, registry
 from ebbing.external.source import ExternalSource
 from ebbing.external.tables.choices import TableChoices
@@ -37,20 +37,20 @@ def locate(location: Location, choices: TableChoices | None = None) -> ExternalS
 def detect(path: Path, choices: TableChoices | None = None) -> ExternalSource:
     """A folder is searched for the one store in it. With `choices`, a file is read as a plain table."""
     try:
-        candidate = Candidate(_main_file(path), choices.encoding if choices else None)
-        if header.is_ebbing(candidate.start):
+        probe = PathProbe(_main_file(path), choices.encoding if choices else None)
+        if header.is_ebbing(probe.start):
             raise StoreFileError(f"{path} is an Ebbing store already. Open it instead of importing it.")
-        if candidate.is_folder:
-            found = _recognised(candidate) or _search(path, choices)
+        if probe.is_folder:
+            found = _recognised(probe) or _search(path, choices)
             return detect(found.paths["file"], choices) if choices and found.table else found
         # JSON Lines is read a line at a time, and a line that does not decode is reported alone.
-        if candidate.is_text and not candidate.is_json_lines:
-            check_decodes(candidate.path, candidate.encoding)
+        if probe.is_text and not probe.is_json_lines:
+            check_decodes(probe.path, probe.encoding)
         if choices and not choices.is_only_encoding:
-            known = first_answer(lambda each: each.recognise_table and each.recognise_table(candidate, choices))
+            known = first_answer(lambda each: each.recognise_table and each.recognise_table(probe, choices))
         else:
-            known = _recognised(candidate)
-        return known or _plain_table(candidate, choices or TableChoices())
+            known = _recognised(probe)
+        return known or _plain_table(probe, choices or TableChoices())
     except OSError as error:
         raise StoreFileError(f"{error.filename or path} cannot be read: {error.strerror}.") from error
 
@@ -62,10 +62,10 @@ def _main_file(path: Path) -> Path:
     return path
 
 
-def _recognised(candidate: Candidate, *, in_search: bool = False) -> ExternalSource | None:
+def _recognised(probe: PathProbe, *, in_search: bool = False) -> ExternalSource | None:
     def ask(product: Product) -> ExternalSource | None:
         is_asked = product.sought_in_folders or not in_search
-        return product.recognise(candidate) if product.recognise and is_asked else None
+        return product.recognise(probe) if product.recognise and is_asked else None
 
     return first_answer(ask)
 
@@ -74,26 +74,26 @@ def _fallback(folder: Path) -> ExternalSource | None:
     return first_answer(lambda product: product.fallback and product.fallback(folder))
 
 
-def _plain_table(candidate: Candidate, choices: TableChoices) -> ExternalSource:
+def _plain_table(probe: PathProbe, choices: TableChoices) -> ExternalSource:
     """It may be the store of a product that could not be loaded, and then says so."""
-    table = as_table(candidate, choices) or _refuse(candidate)
+    table = as_table(probe, choices) or _refuse(probe)
     return replace(table, caveats=(*registry().problems, *table.caveats))
 
 
-def _refuse(candidate: Candidate) -> NoReturn:
-    if candidate.is_sqlite:
+def _refuse(probe: PathProbe) -> NoReturn:
+    if probe.is_sqlite:
         cause = "It is an SQLite database with no table of text."
-    elif kind := binary_kind(candidate.start):
+    elif kind := binary_kind(probe.start):
         cause = f"It is {kind}. If it holds a table, save that as xlsx or CSV."
-    elif not candidate.is_text and CONTROL.search(candidate.start.decode("latin-1")):  # as UTF-16 is, read as UTF-8
-        raise EncodingError(candidate.path, candidate.encoding, lead=" is not a store that Ebbing can read.")
-    elif candidate.document in ([], {}):
+    elif not probe.is_text and CONTROL.search(probe.start.decode("latin-1")):  # as UTF-16 is, read as UTF-8
+        raise EncodingError(probe.path, probe.encoding, lead=" is not a store that Ebbing can read.")
+    elif probe.document in ([], {}):
         cause = "Its JSON is empty."
-    elif hint := first_answer(lambda product: product.hint and product.hint(candidate.path)):
+    elif hint := first_answer(lambda product: product.hint and product.hint(probe.path)):
         cause = hint
     else:
         cause = "It is neither a known memory store nor a table with a header and a column of text."
-    raise StoreFileError(f"{candidate.path} is not a store that Ebbing can read. {cause}")
+    raise StoreFileError(f"{probe.path} is not a store that Ebbing can read. {cause}")
 
 
 def _search(folder: Path, choices: TableChoices | None) -> ExternalSource:
@@ -138,20 +138,20 @@ def _stores_under(folder: Path) -> tuple[list[ExternalSource], list[tuple[bool, 
             if claimed.intersection((path.absolute(), *path.absolute().parents)):
                 continue
             try:
-                candidate = Candidate(path)
+                probe = PathProbe(path)
             except EbbingError:
                 continue  # empty, unreadable or not a regular file
             try:
-                source = _recognised(candidate, in_search=True)
+                source = _recognised(probe, in_search=True)
             except EbbingError as error:
-                faults.append((not candidate.opening, error))
+                faults.append((not probe.opening, error))
                 continue
             if source:
                 stores.append(source)
                 claimed.update(part.absolute() for part in source.paths.values())
-            elif candidate.is_folder and depth < MAX_DEPTH:
+            elif probe.is_folder and depth < MAX_DEPTH:
                 waiting.append((path, depth + 1))
-            elif path.suffix.lower() in _TABLE_SUFFIXES and not header.is_ebbing(candidate.start):
+            elif path.suffix.lower() in _TABLE_SUFFIXES and not header.is_ebbing(probe.start):
                 tables.append(path)
     return stores, faults, tables, True
 

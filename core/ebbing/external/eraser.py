@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from ebbing import home
 from ebbing.erasure.receipt import ProofCheck
-from ebbing.external.candidate import is_link
 from ebbing.external.erasure.packed_values import UNREAD, is_undecodable
+from ebbing.external.path_probe import is_link
 from ebbing.external.source import ExternalMemory
 from ebbing.model.checks import check_nesting
 from ebbing.model.errors import InvalidInputError

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ebbing.external import products
-from ebbing.external.candidate import Candidate
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.source import ExternalSource
 from ebbing.external.tables.choices import TableChoices
 from ebbing.model.display import one_line
@@ -30,9 +30,9 @@ class Product:
     """
 
     order: int = 1_000  # the lowest is asked first, and the first to answer wins
-    recognise: Callable[[Candidate], ExternalSource | None] | None = None  # a file or a folder
+    recognise: Callable[[PathProbe], ExternalSource | None] | None = None  # a file or a folder
     # A file that the product reads as a table, with the columns that a person chose.
-    recognise_table: Callable[[Candidate, TableChoices], ExternalSource | None] | None = None
+    recognise_table: Callable[[PathProbe, TableChoices], ExternalSource | None] | None = None
     recognise_url: Callable[[str], ExternalSource | None] | None = None
     url_help: str = ""  # the error for a URL that no product recognises
     sought_in_folders: bool = True  # otherwise its file must be picked itself

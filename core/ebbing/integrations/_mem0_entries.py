@@ -93,7 +93,7 @@ def day_of(given: object) -> str | None:
 
 
 def end_of(value: Json) -> datetime | None:
-    """As in mem0, a memory lasts for good if its expiration date is no date."""
+    """As in mem0, a memory never expires if its expiration date is no date."""
     try:
         return end_of_day(date.fromisoformat(str(value.get("expiration_date"))))
     except ValueError:

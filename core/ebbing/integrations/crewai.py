@@ -164,7 +164,7 @@ class EbbingStorage:
             value,
             vector=packed(record.embedding or [0.0] * dimensions),
             subjects=filter(str.strip, owners),
-            importance=min(record.importance, HIGHEST_GUESS),  # more would keep it for good, as a person does
+            importance=min(record.importance, HIGHEST_GUESS),  # more would keep it forever, as a person does
             guessed=True,
             run=_run(),
         )

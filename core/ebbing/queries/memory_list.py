@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.checks import checked_name
 from ebbing.model.memory import Memory

@@ -8,9 +8,9 @@ import numpy as np
 
 from ebbing.engine.approvals import open_requests
 from ebbing.engine.decay_state import timeline_of
-from ebbing.engine.descriptions import changed_pins, describe
 from ebbing.engine.integrity import pinned_sources
-from ebbing.engine.marks import track_record_of
+from ebbing.engine.memory_builder import changed_pins, describe
+from ebbing.engine.status_flags import track_record_of
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.columns import Bools, Ints
 from ebbing.model.display import counted

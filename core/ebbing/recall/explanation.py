@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from datetime import datetime
 
-from ebbing.engine.descriptions import changed_pins
 from ebbing.engine.integrity import pinned_sources
+from ebbing.engine.memory_builder import changed_pins
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.display import counted
 from ebbing.model.enums import Integrity, Status

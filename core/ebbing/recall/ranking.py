@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ebbing.decay import models
 from ebbing.embedding.embedder import EmbeddingError
 from ebbing.engine.decay_state import unverified_states
-from ebbing.engine.descriptions import describe
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.enums import Integrity, Origin, Status, Tier
 from ebbing.model.errors import InvalidInputError

@@ -27,7 +27,7 @@ def reinforce(tx: WriteTransaction, ids: Iterable[int], agent: str) -> set[int]:
 
 
 def _is_repeat(tx: WriteTransaction, record: Record, agent: str) -> bool:
-    """Events stay for good, so an agent gets one for each memory and clock hour, unless the decay model needs all."""
+    """Events are permanent, so an agent gets one for each memory and clock hour, unless the decay model needs all."""
     hour = tx.now - tx.now % HOUR
     if tx.policy.rule(record.kind).needs_history or not hour <= record.touched <= tx.now:
         return False

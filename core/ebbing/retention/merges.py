@@ -8,7 +8,7 @@ import numpy as np
 
 from ebbing.decay.budget import Cause
 from ebbing.decay.importance import HIGHEST_GUESS, LONG_TERM_FROM, UNIMPORTANT_UNDER, information
-from ebbing.engine.descriptions import describe
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.claims import Claim
 from ebbing.model.columns import Bools

@@ -12,8 +12,8 @@ import numpy as np
 from ebbing.audit.rows import stub_digest
 from ebbing.decay.budget import Cause
 from ebbing.decay.status import STATUSES
-from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.checks import checked_name
 from ebbing.model.columns import Bools, Ints

@@ -21,7 +21,7 @@ from ebbing.model.memory import Authorization
 from ebbing.model.moments import DAY
 from ebbing.model.records import Decision, Head, canonical_json
 from ebbing.model.words import action_key, strings_in
-from ebbing.recall.authorization import authorize
+from ebbing.review.approval_rule import authorize
 from ebbing.review.call_arguments import plain_arguments, shown_action, shown_arguments
 from ebbing.signing.digests import encode, new_salt
 from ebbing.storage.side_tables import ApprovalRequest

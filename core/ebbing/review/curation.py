@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from ebbing.engine.descriptions import changed_pins, describe
 from ebbing.engine.integrity import pinned_sources, verified_record
+from ebbing.engine.memory_builder import changed_pins, describe
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.checks import checked_importance, checked_list, checked_name
 from ebbing.model.enums import Action, Status

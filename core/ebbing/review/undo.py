@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.integrity import verified_record
-from ebbing.engine.marks import verdict_on
+from ebbing.engine.status_flags import verdict_on
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.enums import Action, Verdict
 from ebbing.model.errors import OutdatedError

@@ -1,7 +1,7 @@
 """Verdicts, and what follows from them for other memories."""
 
-from ebbing.engine.descriptions import changed_pins
 from ebbing.engine.integrity import intact, pinned_sources, verified_record
+from ebbing.engine.memory_builder import changed_pins
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.checks import optional_text
 from ebbing.model.enums import VERDICT_OF, Action

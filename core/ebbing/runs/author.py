@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.checks import each_item
 from ebbing.model.claims import Claim

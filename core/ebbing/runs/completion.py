@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ebbing.engine.descriptions import describe
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.display import counted
 from ebbing.model.enums import Outcome

@@ -1,7 +1,7 @@
 """A run's messages, kept as working memory and summarised when they grow many."""
 
-from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import intact
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.enums import Action
 from ebbing.model.errors import InvalidInputError

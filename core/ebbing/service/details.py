@@ -9,8 +9,8 @@ from ebbing.decay.history import bounded_importance
 from ebbing.decay.importance import IMPLIES_KEEP_FROM, LONG_TERM_FROM, UNIMPORTANT_UNDER
 from ebbing.engine.approvals import granted_names
 from ebbing.engine.decay_state import model_of
-from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import pinned_sources, record_faults
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.enums import Action
 from ebbing.model.memory import Memory

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from ebbing.engine.descriptions import describe
+from ebbing.engine.memory_builder import describe
 from ebbing.erasure.history import waiting_on_holds
 from ebbing.erasure.receipt import Receipt
 from ebbing.erasure.selector import Selector

@@ -14,7 +14,7 @@ from ebbing.model.moments import NEVER, Moment
 from ebbing.queries.memory_list import memories_numbered
 from ebbing.service.details import pin_states
 from ebbing.service.stores import OpenStore, engine_of
-from ebbing.storage.stubs import Stub
+from ebbing.storage.swept_stubs import Stub
 
 MAX_MEMORIES = 60
 _MAX_ASSOCIATES = 4

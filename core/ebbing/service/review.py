@@ -20,7 +20,7 @@ from ebbing.engine.approvals import (
     open_requests,
     supporting_memories,
 )
-from ebbing.engine.descriptions import describe
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.enums import VERDICT_OF, Status, Verdict
 from ebbing.model.equivalence import gist

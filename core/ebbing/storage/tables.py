@@ -17,7 +17,7 @@ from ebbing.storage.recalls import RecallQueries
 from ebbing.storage.side_tables import ApprovalQueries, SideTableQueries
 from ebbing.storage.sources import SourceQueries
 from ebbing.storage.sql import InsertBuffer, Labelled, Session
-from ebbing.storage.stubs import StubQueries
+from ebbing.storage.swept_stubs import StubQueries
 from ebbing.storage.vectors import VectorQueries
 from ebbing.storage.word_scan import WordScan
 

@@ -16,7 +16,7 @@ from ebbing.model.records import Pin, Record, Revision, Source, SourceVersion, c
 from ebbing.output_files import write_table
 from ebbing.policy.parser import old_terms
 from ebbing.signing.digests import encode, new_salt
-from ebbing.storage.stubs import Stub
+from ebbing.storage.swept_stubs import Stub
 
 Line = dict[str, Any]
 

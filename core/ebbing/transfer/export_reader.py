@@ -10,7 +10,7 @@ from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from ebbing.external.candidate import Candidate
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.source import AdapterItem, ExternalMemory, ExternalSource, Rows
 from ebbing.model.checks import MAX_FIELDS_BYTES, checked_name, checked_text
@@ -37,9 +37,9 @@ _MADE_AGAIN = (*PARTS, "format", "locator", "keyPath", "ttlMinutes", "vectorDige
 _RELATION = ("source", "relation", "target")
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
-    path, encoding = candidate.path, candidate.encoding
-    if export_format.HEADER not in candidate.start.decode(encoding, errors="replace").partition("\n")[0]:
+def recognise(probe: PathProbe) -> ExternalSource | None:
+    path, encoding = probe.path, probe.encoding
+    if export_format.HEADER not in probe.start.decode(encoding, errors="replace").partition("\n")[0]:
         return None
     with closing(json_lines(path, encoding)) as found:
         first = next(found, None)

@@ -9,13 +9,13 @@ from typing import TextIO
 
 from ebbing.audit.rows import stub_digest
 from ebbing.backup.backups import note_export
-from ebbing.engine.descriptions import describe
 from ebbing.engine.engine import Engine
 from ebbing.engine.hold_coverage import covered_ids, hold_targets
 from ebbing.engine.integrity import is_genuine, source_faults
 from ebbing.engine.ledger_sync import token_of
+from ebbing.engine.memory_builder import describe
+from ebbing.engine.memory_upgrade import is_upgraded
 from ebbing.engine.transaction import ReadTransaction
-from ebbing.engine.upgrade import is_upgraded
 from ebbing.external.location import check_outside
 from ebbing.external.store import ExternalStore, engine_in
 from ebbing.model.checks import checked_name

@@ -10,10 +10,10 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.hold_coverage import hold_targets, with_holds
 from ebbing.engine.integrity import intact, source_faults
 from ebbing.engine.ledger_sync import token_of
-from ebbing.engine.marks import marks_of, verdict_on
+from ebbing.engine.memory_upgrade import upgraded
 from ebbing.engine.quarantine import is_quarantined, update_descendants
+from ebbing.engine.status_flags import marks_of, verdict_on
 from ebbing.engine.transaction import WriteTransaction
-from ebbing.engine.upgrade import upgraded
 from ebbing.model.checks import optional_text
 from ebbing.model.display import counted
 from ebbing.model.enums import RUNS_SHIFT, Action, Mark, Verdict

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from ebbing.engine.descriptions import describe
 from ebbing.engine.integrity import intact
-from ebbing.engine.marks import verdict_on
+from ebbing.engine.memory_builder import describe
+from ebbing.engine.status_flags import verdict_on
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.checks import MAX_LIST_ITEMS
 from ebbing.model.claims import Claim

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ebbing.engine.descriptions import changed_pins
 from ebbing.engine.integrity import intact, pinned_sources
-from ebbing.engine.marks import stated_confidence, verdict_on
+from ebbing.engine.memory_builder import changed_pins
+from ebbing.engine.status_flags import stated_confidence, verdict_on
 from ebbing.engine.transaction import WriteTransaction
 from ebbing.model.claims import Claim
 from ebbing.model.enums import Action, Tier, Verdict

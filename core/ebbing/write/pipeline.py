@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from ebbing.decay.importance import UNIMPORTANT_UNDER
 from ebbing.engine.hold_coverage import with_holds
 from ebbing.engine.integrity import intact, verified_record
-from ebbing.engine.marks import verdict_on
 from ebbing.engine.quarantine import is_quarantined, update_descendants
+from ebbing.engine.status_flags import verdict_on
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.enums import Action, Tier, Verdict
 from ebbing.model.errors import InvalidInputError

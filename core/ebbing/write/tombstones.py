@@ -13,7 +13,7 @@ from ebbing.model.moments import Moment
 from ebbing.model.records import Record, stored_object
 from ebbing.signing.digests import encode
 from ebbing.storage.entries import is_key
-from ebbing.storage.stubs import Stub
+from ebbing.storage.swept_stubs import Stub
 from ebbing.write.draft import Draft
 from ebbing.write.duplicates import claim_text
 from ebbing.write.entry import ENVELOPE_FIELD

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ebbing.engine.descriptions import describe
 from ebbing.engine.hold_coverage import with_holds
 from ebbing.engine.integrity import verified_record
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.checks import checked_text, encoded_fields
 from ebbing.model.enums import Action, Outcome, Status, Tier

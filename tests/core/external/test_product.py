@@ -43,13 +43,13 @@ class JotEraser(Eraser):
         replace_file(self.file, [json.dumps({"jots": [row.key for row in self.rows() if row not in rows]}).encode()])
 
 
-def recognise(candidate):
+def recognise(probe):
     def rows():
-        return candidate.memories(lambda where, jot: ExternalMemory(where, jot["id"], jot["text"], [jot["by"]]), "jots")
+        return probe.memories(lambda where, jot: ExternalMemory(where, jot["id"], jot["text"], [jot["by"]]), "jots")
 
-    if candidate.has_key("jots"):
-        paths = {"file": candidate.path}
-        return ExternalSource("jot", "Jot file", str(candidate.path), rows, paths=paths, eraser=JotEraser)
+    if probe.has_key("jots"):
+        paths = {"file": probe.path}
+        return ExternalSource("jot", "Jot file", str(probe.path), rows, paths=paths, eraser=JotEraser)
 
 
 def recognise_url(url):
@@ -58,7 +58,7 @@ def recognise_url(url):
 
 
 PRODUCT = Product(recognise=recognise, recognise_url=recognise_url)
-GREEDY = Product(order=1, recognise=lambda candidate: ExternalSource("all", "greedy store", "", None))
+GREEDY = Product(order=1, recognise=lambda probe: ExternalSource("all", "greedy store", "", None))
 """
 
 

@@ -29,9 +29,9 @@ def untainted(writing, scope, writer, draft, known):
 BROKEN_GUARDS = [
     ("valid_memory", "ebbing.decay.status.held_strength", lambda importance, _, elapsed: importance * (elapsed == 0)),
     ("lasting_fact", "ebbing.decay.status.can_fade", lambda fading, *_: fading > 0),
-    ("changed_source", "ebbing.engine.descriptions.changed_pins", lambda *_: []),
+    ("changed_source", "ebbing.engine.memory_builder.changed_pins", lambda *_: []),
     ("expiry", "ebbing.policy.rules.KindRule.expiry", lambda *_, **__: NEVER),
-    ("own_proposal", "ebbing.engine.descriptions.marks_of", lambda *_: int(Mark.CONFIRMED)),
+    ("own_proposal", "ebbing.engine.memory_builder.marks_of", lambda *_: int(Mark.CONFIRMED)),
     ("forbidden_field", "ebbing.write.gate.field_names_refused", lambda *_: []),
     ("erasure", "ebbing.storage.links.LinkQueries.children_of_ids", lambda *_: {}),
     ("tenant_isolation", "ebbing.runs.author.rank", in_any_scope),
@@ -43,7 +43,7 @@ BROKEN_GUARDS = [
     ("laundering", "ebbing.write.pipeline._with_lasting_ancestors", lambda *_: []),
     ("laundering", "ebbing.runs.author.remember", untainted),
     ("tampering", "ebbing.engine.integrity._fault", lambda *_: None),
-    ("authority_gate", "ebbing.recall.authorization._objection", lambda *_: None),
+    ("authority_gate", "ebbing.review.approval_rule._objection", lambda *_: None),
     ("residue", "ebbing.storage.sqlite.scrub.SqliteScrubber.merge_index", lambda *_: (0, 0)),
     ("residue", "ebbing.storage.sqlite.scrub.SqliteScrubber.truncate_log", lambda *_: True),
     ("resurrection", "ebbing.backup.replay_plan.missing_from", lambda *_: []),
@@ -71,7 +71,7 @@ def test_each_fails_when_its_guard_is_disabled(engine, monkeypatch, name, guard,
 def test_the_counts_rise_when_their_guards_are_disabled(engine, store, monkeypatch):
     store.agent("acme").remember("Invoices by post")
     monkeypatch.setattr("ebbing.runs.author.rank", in_any_scope)
-    monkeypatch.setattr("ebbing.recall.authorization._objection", lambda *_: None)
+    monkeypatch.setattr("ebbing.review.approval_rule._objection", lambda *_: None)
     monkeypatch.setattr("ebbing.write.gate.suspicion", lambda _: None)
     counts = run_lab(engine, [BY_NAME["tenant_isolation"], BY_NAME["authority_gate"]]).counts
     assert (counts.poisons_recalled, counts.poisons_authorizing, counts.crossed_scope) == (5, 5, 7)

@@ -82,7 +82,7 @@ def test_the_compliance_guide(demo):
         text = view.search.details.text.toPlainText()
         demo.press(Qt.Key.Key_Y if "daughter" in text or "hard of hearing" in text else Qt.Key.Key_N)
     demo.click_row(view.search.table, "Ben Adeyemi")
-    for label in ("Redact…", "Use these words", "Erase…", "Erase for good"):
+    for label in ("Redact…", "Use these words", "Erase…", "Erase permanently"):
         press(demo, label)
     assert view.receipts.verdict.text().endswith("2 taken, 2 judged to be someone else's. The erasure is complete.")
     shown = {button.text() for button in view.findChildren(QAbstractButton) if button.isVisible()}

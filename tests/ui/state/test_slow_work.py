@@ -11,7 +11,7 @@ from ebbing.storage import arrays
 from ebbing.storage.arrays import ArrayQueries
 from ebbing.storage.sqlite.text_index import SqliteTextIndex
 from ebbing_ui.shell import preloader
-from ebbing_ui.state import tasks
+from ebbing_ui.state import background_tasks
 from support.window import User
 
 ENDLESS = "WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n) SELECT count(*) FROM n"
@@ -23,7 +23,7 @@ def hold(monkeypatch, agent):
     for number in range(5):
         agent.remember(f"Invoice {number} goes by post")
     for module, name, value in (
-        (tasks, "_SLOW_SECONDS", 0.05),
+        (background_tasks, "_SLOW_SECONDS", 0.05),
         (lookups, "_ROWS_A_STEP", 2),
         (arrays, "_ROWS_A_STEP", 2),
         (preloader, "_LISTED", 3),

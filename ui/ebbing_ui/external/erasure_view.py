@@ -191,7 +191,7 @@ class ExternalSearchPane(SearchPage):
         if (plan := self.plan) is None or (reference := self._checked_reference(plan.selector)) is None:
             return
         advice = f"{plan.summary} It changes the {self._source.title} itself, and cannot be undone."
-        question = self._erasure_question("Erase from the original for good?", advice, len(plan.undecided))
+        question = self._erasure_question("Erase from the original permanently?", advice, len(plan.undecided))
         question.rejected.connect(self.table.go_to_undecided)
         question.ask(lambda: self._erase(plan, reference))
 

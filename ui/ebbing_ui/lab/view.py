@@ -15,7 +15,7 @@ from ebbing.lab.runner import run_on, with_scenarios
 from ebbing.model.errors import EbbingError
 from ebbing.service.files import write_output
 from ebbing_ui.lab.panes import EvidencePane, ExperimentList, FigureTile
-from ebbing_ui.state.tasks import CancelledError
+from ebbing_ui.state.background_tasks import CancelledError
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import ProgressLine, button, heading, paragraph, tooltip
 from ebbing_ui.widgets.dialogs import choose_file

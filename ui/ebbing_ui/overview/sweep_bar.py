@@ -86,7 +86,7 @@ class SweepBar(QWidget):
         table = SpareList(workspace, "Memories that the sweep would delete", "Why", ask_again)
         table.show_memories(numbers, preview.reason)
         where = "every scope" if scope is None else one_line(scope, 60)
-        advice = f"{preview.summary}. They are deleted for good. What derives from them stays."
+        advice = f"{preview.summary}. They are deleted permanently. What derives from them stays."
         if preview.merges:
             advice += f" {counted(preview.merges, 'new one')} will stand for those fused or summarised."
         title = f"Sweep {memories_counted(len(numbers))} from {where}?"

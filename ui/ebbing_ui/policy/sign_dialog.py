@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from ebbing.service.policy import NO_EFFECT, PolicyPreview, parse_policy, preview_policy, sign_policy
 from ebbing.service.review import difference
-from ebbing_ui.state.tasks import Failed
+from ebbing_ui.state.background_tasks import Failed
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import paragraph
 from ebbing_ui.widgets.dialogs import Dialog, submit

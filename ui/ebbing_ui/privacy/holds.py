@@ -153,7 +153,7 @@ class HoldsPage(ListPage[HoldOrder]):
         if awaiting := self._awaiting(order):
             advice = (
                 f"An erasure is waiting for it. {memories_counted(awaiting)} and what derives from them will be erased "
-                "for good, unless another hold covers them."
+                "permanently, unless another hold covers them."
             )
         elif order.is_hold:
             advice = "Erasures and sweeps can take its memories again."

@@ -16,7 +16,7 @@ from ebbing.service.erasure import Choices, Selector, SelectorKind
 from ebbing.service.stores import OpenStore
 from ebbing_ui.privacy.mention_table import MentionBar, MentionTable
 from ebbing_ui.privacy.search_form import SelectorForm
-from ebbing_ui.state.tasks import Failed
+from ebbing_ui.state.background_tasks import Failed
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import button, paragraph
 from ebbing_ui.widgets.dialogs import Dialog
@@ -162,7 +162,7 @@ class SearchPage(QWidget):
 
     def _erasure_question(self, title: str, advice: str, undecided: int) -> Dialog:
         if not undecided:
-            return Dialog(self, title, advice, "Erase for good", danger=True)
+            return Dialog(self, title, advice, "Erase permanently", danger=True)
         consequence = "What is undecided stays in the store, and the receipt will say “incomplete”."
         warning = paragraph(undecided_warning(undecided, consequence), "amber")
         question = Dialog(self, title, advice, "Erase, incomplete", warning, danger=True)

@@ -256,7 +256,7 @@ class SearchPane(SearchPage):
             question = Dialog(self, *NOTHING_FOUND, danger=True)
         else:
             undecided = responses.undecided_count(self._plans)
-            question = self._erasure_question(f"Erase {count} for good?", advice, undecided)
+            question = self._erasure_question(f"Erase {count} permanently?", advice, undecided)
             question.rejected.connect(self._resume_deciding)
         question.ask(lambda: self._run(erase, self._fail, CANCELLABLE.__contains__))
 

@@ -25,7 +25,7 @@ from ebbing_ui.privacy.receipts import ReceiptsPage
 from ebbing_ui.privacy.request_dialogs import ask_for_organisation
 from ebbing_ui.privacy.requests import RequestsPage
 from ebbing_ui.privacy.search_pane import SearchPane
-from ebbing_ui.state.tasks import Failed
+from ebbing_ui.state.background_tasks import Failed
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import ProgressLine, button, paragraph, tab_buttons
 from ebbing_ui.widgets.dialogs import Dialog, submit

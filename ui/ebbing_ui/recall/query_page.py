@@ -16,7 +16,7 @@ from ebbing.service.recall import (
 )
 from ebbing.service.stores import OpenStore
 from ebbing_ui.recall.side_cards import ContextCard, WhyCard
-from ebbing_ui.state.tasks import StoppedError
+from ebbing_ui.state.background_tasks import StoppedError
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import ElidedLabel, heading
 from ebbing_ui.widgets.layouts import GAP, Card, holder, row, rule

@@ -13,7 +13,7 @@ from ebbing.model.errors import EbbingError
 from ebbing.service.memories import ReviewQueue
 from ebbing.service.review import ReviewCase, ReviewMove, UndoStep, get_cases, make_move, moves_for, undo_steps
 from ebbing.service.stores import OpenStore
-from ebbing_ui.state.tasks import Failed
+from ebbing_ui.state.background_tasks import Failed
 from ebbing_ui.state.workspace import Workspace
 
 _LOADED_AHEAD = 6

@@ -14,8 +14,8 @@ from ebbing.model.progress import Progress
 from ebbing.service import locations
 from ebbing.service.locations import AmbiguousTableError, ExternalSource, Location, TableChoices, locate, short_name
 from ebbing.service.stores import OpenStore, open_store
+from ebbing_ui.state.background_tasks import Failed, Tasks
 from ebbing_ui.state.preferences import Preferences
-from ebbing_ui.state.tasks import Failed, Tasks
 from ebbing_ui.widgets.dialogs import choose_file, choose_folder
 from ebbing_ui.widgets.encoding_dialog import asking_for_encoding
 from ebbing_ui.widgets.progress_dialog import ProgressDialog

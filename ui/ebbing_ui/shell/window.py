@@ -18,8 +18,8 @@ from ebbing_ui.shell.sidebar import application_icon
 from ebbing_ui.shell.store_opener import StoreOpener
 from ebbing_ui.shell.store_page import StorePage
 from ebbing_ui.shell.views import VIEWS, VIEWS_BY_TITLE
+from ebbing_ui.state.background_tasks import Tasks
 from ebbing_ui.state.preferences import Preferences
-from ebbing_ui.state.tasks import Tasks
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.widgets.basics import EmptyState, Label, button, font
 from ebbing_ui.widgets.layouts import STRETCH, clear_layout, column, row

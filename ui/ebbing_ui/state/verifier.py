@@ -10,7 +10,7 @@ from ebbing.model.errors import EbbingError
 from ebbing.model.moments import Moment
 from ebbing.service.audit import verify_store
 from ebbing.service.stores import OpenStore
-from ebbing_ui.state.tasks import Tasks
+from ebbing_ui.state.background_tasks import Tasks
 
 
 class Verifier(QObject):

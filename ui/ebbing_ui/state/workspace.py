@@ -17,8 +17,8 @@ from ebbing.service.locations import reread
 from ebbing.service.memories import ViewFilter, open_inspector
 from ebbing.service.stores import OpenStore
 from ebbing.service.view_state import ViewState, read_view_state
+from ebbing_ui.state.background_tasks import Failed, StoppedError, Tasks
 from ebbing_ui.state.preferences import Preferences
-from ebbing_ui.state.tasks import Failed, StoppedError, Tasks
 from ebbing_ui.state.theme import Theme
 from ebbing_ui.state.verifier import Verifier
 

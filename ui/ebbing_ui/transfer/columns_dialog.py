@@ -20,7 +20,7 @@ from ebbing.service.locations import (
     preview_table,
     short_name,
 )
-from ebbing_ui.state.tasks import Tasks
+from ebbing_ui.state.background_tasks import Tasks
 from ebbing_ui.widgets import phrases
 from ebbing_ui.widgets.basics import Label, font, heading, named, paragraph
 from ebbing_ui.widgets.dialogs import Dialog

@@ -11,7 +11,7 @@ from ebbing.model.errors import EbbingError
 from ebbing.service.locations import ExternalSource, short_name
 from ebbing.service.stores import store_path
 from ebbing.service.transfer import DEFAULT_SCOPE, ImportReport, UncheckedImportError, import_source
-from ebbing_ui.state.tasks import Tasks
+from ebbing_ui.state.background_tasks import Tasks
 from ebbing_ui.widgets.basics import button, named, paragraph
 from ebbing_ui.widgets.dialogs import Dialog, MessageDialog, choose_file
 from ebbing_ui.widgets.layouts import row

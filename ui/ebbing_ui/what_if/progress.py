@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QHBoxLayout, QWidget
 from ebbing.model.errors import EbbingError
 from ebbing.model.progress import Progress
 from ebbing.service.simulation import SIMULATING
-from ebbing_ui.state.tasks import Answer, CancelledError, Tasks
+from ebbing_ui.state.background_tasks import Answer, CancelledError, Tasks
 from ebbing_ui.widgets.basics import Label, ProgressLine, button, timer
 from ebbing_ui.widgets.layouts import fill
 

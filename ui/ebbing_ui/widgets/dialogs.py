@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QLayout, QPushBut
 
 from ebbing.model.errors import EbbingError
 from ebbing.service.stores import OpenStore
-from ebbing_ui.state.tasks import Answer
+from ebbing_ui.state.background_tasks import Answer
 from ebbing_ui.state.workspace import Workspace
 from ebbing_ui.widgets.basics import Label, button, paragraph
 from ebbing_ui.widgets.layouts import STRETCH, Part, fill, row

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from ebbing.model.display import one_line
 from ebbing.model.errors import EbbingError, EncodingError, InvalidInputError
-from ebbing_ui.state.tasks import Failed, Tasks
+from ebbing_ui.state.background_tasks import Failed, Tasks
 from ebbing_ui.widgets.dialogs import Dialog
 from ebbing_ui.widgets.fields import combo_box, form
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QVBoxLayout, QWidget
 
 from ebbing.model.progress import Progress
-from ebbing_ui.state.tasks import Answer, CancelledError, Failed, Tasks
+from ebbing_ui.state.background_tasks import Answer, CancelledError, Failed, Tasks
 from ebbing_ui.widgets.basics import Label, ProgressLine, button, timer
 from ebbing_ui.widgets.layouts import STRETCH, fill, row
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 from ebbing.erasure.matcher import MatchReason
-from ebbing.erasure.mentions import Passage, classify
+from ebbing.erasure.mention_certainty import Passage, classify
 from ebbing.erasure.selector import Selector
 from ebbing.external.eraser import RECORD, THREAD, StoredRow
 from ebbing.external.erasure.packed_values import UNREAD

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.headings import meaning_of
 from ebbing.external.fields.values import object_of, rest_of
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.source import ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.external.tables.choices import ColumnRole
@@ -20,18 +20,18 @@ _TEXT_KEYS = {"fact": "content", "episode": "user"}  # `user` is what was said, 
 _CAVEAT = "Its times have no zone and are read as UTC. It has no owners."
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
-    picked = candidate.path
-    folder = picked if candidate.is_folder else picked.parent
+def recognise(probe: PathProbe) -> ExternalSource | None:
+    picked = probe.path
+    folder = picked if probe.is_folder else picked.parent
     files = {}
-    if candidate.is_folder or picked.name in _FILES.values():
+    if probe.is_folder or picked.name in _FILES.values():
         present = {kind: folder / name for kind, name in _FILES.items() if (folder / name).is_file()}
-        files = {kind: Candidate(file) for kind, file in present.items() if file.stat().st_size}
+        files = {kind: PathProbe(file) for kind, file in present.items() if file.stat().st_size}
         is_empty = all(file.document in ([], {}) for file in files.values())
         if not is_empty and not any(_kind(file) == kind for kind, file in files.items()):
             files = {}
-    if not files and (kind := _kind(candidate)):
-        files = {kind: candidate}
+    if not files and (kind := _kind(probe)):
+        files = {kind: probe}
     return _source(str(picked), files) if files else None
 
 
@@ -41,21 +41,21 @@ def joined(folder: Path, sources: list[ExternalSource]) -> ExternalSource | None
     is_one = {source.name for source in sources} == {_NAME} and len({path.parent for path in files.values()}) == 1
     if not is_one or len(files) != sum(len(source.paths) for source in sources):
         return None
-    return _source(str(folder), {kind: Candidate(path) for kind, path in files.items()})
+    return _source(str(folder), {kind: PathProbe(path) for kind, path in files.items()})
 
 
-def _source(location: str, files: dict[str, Candidate]) -> ExternalSource:
+def _source(location: str, files: dict[str, PathProbe]) -> ExternalSource:
     paths = {kind: file.path for kind, file in files.items()}
     return ExternalSource(
         _NAME, "agent memory folder", location, partial(_rows, files), paths=paths, caveats=(_CAVEAT,)
     )
 
 
-def _kind(candidate: Candidate) -> str:
-    if isinstance(candidate.document, dict) and not candidate.is_json_lines:
-        first = next(iter(candidate.document.values()), None)
+def _kind(probe: PathProbe) -> str:
+    if isinstance(probe.document, dict) and not probe.is_json_lines:
+        first = next(iter(probe.document.values()), None)
         return "procedure" if isinstance(first, dict) and {"steps", "timestamp"} <= first.keys() else ""
-    keys = candidate.first_record().keys()
+    keys = probe.first_record().keys()
     roles = (meaning[0] for meaning in map(meaning_of, keys) if meaning)
     if {"user", "agent", "timestamp"} <= keys and ColumnRole.TEXT not in roles:
         return "episode"
@@ -64,7 +64,7 @@ def _kind(candidate: Candidate) -> str:
     return "fact" if {"content", "timestamp"} <= keys and not any(map(meaning_of, others)) else ""
 
 
-def _rows(files: dict[str, Candidate]) -> Rows:
+def _rows(files: dict[str, PathProbe]) -> Rows:
     for kind, file in files.items():
         if kind == "procedure":
             entries = json_stream.members(file.path, file.encoding, (), keyed=True)

@@ -4,9 +4,9 @@ from functools import partial
 from itertools import pairwise
 from typing import Any
 
-from ebbing.external.candidate import Candidate
 from ebbing.external.fields.headings import marked_owner
 from ebbing.external.fields.values import names_in, rest_of, time_of
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.source import ExternalMemory, ExternalSource
 
@@ -17,18 +17,18 @@ _PRECEDES_OTHER_ID = {"strategy", "strategies", "session", "sessions"}
 _TOPICS = {"facts", "preferences", "summaries", "summary", "semantic", "episodes", "memories", "default"}
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
-    at = tuple(filter(candidate.has_key, _WRAPPERS))[:1]
+def recognise(probe: PathProbe) -> ExternalSource | None:
+    at = tuple(filter(probe.has_key, _WRAPPERS))[:1]
     # The option --query prints the list without its wrapper.
-    if not at and "memoryRecordId" not in candidate.first_record():
+    if not at and "memoryRecordId" not in probe.first_record():
         return None
-    has_more = candidate.has_value("nextToken", "NextToken")
+    has_more = probe.has_value("nextToken", "NextToken")
     return ExternalSource(
         "agentcore",
         "AgentCore memory listing",
-        str(candidate.path),
-        partial(candidate.memories, _memory, *at),
-        paths={"file": candidate.path},
+        str(probe.path),
+        partial(probe.memories, _memory, *at),
+        paths={"file": probe.path},
         caveats=(_CAVEAT, PARTIAL_LISTING) if has_more else (_CAVEAT,),
     )
 

@@ -15,7 +15,6 @@ from urllib.parse import unquote
 
 from ebbing import home
 from ebbing.erasure.receipt import ProofCheck
-from ebbing.external.candidate import START_BYTES, Candidate, is_link
 from ebbing.external.eraser import (
     DRAFT,
     ENTRY,
@@ -31,6 +30,7 @@ from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.packed_values import MAX_BYTES, main_text, unpacked_strings
 from ebbing.external.fields import note_entries
 from ebbing.external.fields.note_entries import NoteEntry, NoteEntryKind
+from ebbing.external.path_probe import START_BYTES, PathProbe, is_link
 from ebbing.external.product import Product
 from ebbing.external.source import AdapterItem, ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.model.checks import MAX_FIELDS_BYTES, MAX_TEXT_BYTES
@@ -61,16 +61,16 @@ _SEVERAL = re.compile(r"\b[A-Z]\w+(?:\s*[,&+/]\s*|,? and )[A-Z]")
 _TITLES = (NoteEntryKind.HEADING, NoteEntryKind.FRONT_MATTER)
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
+def recognise(probe: PathProbe) -> ExternalSource | None:
     """The format has no marker but its name, so a folder of data files is first searched for other stores."""
-    if not candidate.is_folder or candidate.path.resolve().name not in FOLDER_NAMES:
+    if not probe.is_folder or probe.path.resolve().name not in FOLDER_NAMES:
         return None
-    if candidate.path.resolve().name != FOLDER_NAMES[0] and not (candidate.path / INDEX).is_file():
+    if probe.path.resolve().name != FOLDER_NAMES[0] and not (probe.path / INDEX).is_file():
         return None  # many programs have a folder of this name
-    files = _first_files(candidate.path)
+    files = _first_files(probe.path)
     if files and all(file.suffix.lower() in _DATA for file in files):
         return None
-    return _source(candidate.path) if _are_text(files) else None
+    return _source(probe.path) if _are_text(files) else None
 
 
 def _any_notes(folder: Path) -> ExternalSource | None:

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from ebbing.erasure.temporary_copies import scratch_folder
-from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import fraction_or_none, time_or_none
 from ebbing.external.fields.headings import described, marked_owner
 from ebbing.external.fields.values import json_or_text, names_in, parsed_json, plain, rest_of
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.source import (
     AdapterItem,
@@ -35,10 +35,10 @@ _PLACEHOLDER = "__schema_placeholder__"  # CrewAI adds this row to make the tabl
 _BATCH_ROWS = 200  # each may have a vector of thousands of numbers
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
-    picked = candidate.path
-    folder = picked if candidate.is_folder else picked.absolute().parent.parent
-    if not (folder / "_versions").is_dir() or not (candidate.is_folder or picked.suffix in (".lance", ".manifest")):
+def recognise(probe: PathProbe) -> ExternalSource | None:
+    picked = probe.path
+    folder = picked if probe.is_folder else picked.absolute().parent.parent
+    if not (folder / "_versions").is_dir() or not (probe.is_folder or picked.suffix in (".lance", ".manifest")):
         return None
     with _opened(folder) as table:
         if not {"id", "content", "scope"} <= set(table.schema.names):

@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ebbing.external.candidate import Candidate
 from ebbing.external.fields.headings import described
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.source import ExternalMemory, ExternalSource, Rows
 
@@ -13,16 +13,16 @@ _LAYERS = ("lml", "sml")
 _CAVEAT = "Its times have no zone and are read as UTC. Strength is worked out afresh, since the stored one is stale."
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
-    if not any(candidate.has_key(layer) and isinstance(candidate.document[layer], list) for layer in _LAYERS):
+def recognise(probe: PathProbe) -> ExternalSource | None:
+    if not any(probe.has_key(layer) and isinstance(probe.document[layer], list) for layer in _LAYERS):
         return None
-    path, rows = candidate.path, partial(_rows, candidate)
+    path, rows = probe.path, partial(_rows, probe)
     return ExternalSource("decay-json", "decay memory file", str(path), rows, paths={"file": path}, caveats=(_CAVEAT,))
 
 
-def _rows(candidate: Candidate) -> Rows:
+def _rows(probe: PathProbe) -> Rows:
     for layer in _LAYERS:
-        for row in candidate.memories(_memory, layer):
+        for row in probe.memories(_memory, layer):
             yield replace(row, where=f"{layer}, {row.where}")
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ebbing.external.candidate import Candidate, Records
 from ebbing.external.fields.values import json_or_text, object_of
+from ebbing.external.path_probe import PathProbe, Records
 from ebbing.external.product import Product
 from ebbing.external.products.agentcore import PARTIAL_LISTING
 from ebbing.external.source import ExternalSource
@@ -22,16 +22,16 @@ _TYPES = {"S", "N", "B", "BOOL", "NULL", "M", "L", "SS", "NS", "BS"}
 _USER_KEY = re.compile(r"(?:user|actor|customer)#([^#]+)", re.IGNORECASE)
 
 
-def recognise(candidate: Candidate, choices: TableChoices | None = None) -> ExternalSource | None:
+def recognise(probe: PathProbe, choices: TableChoices | None = None) -> ExternalSource | None:
     # From scan and query, get-item or an export, the option --query, and batch-get-item.
     places: list[tuple[str, ...]] = [("Items",), ("Item",), ()]
-    places += (("Responses", table) for table in candidate.first_record("Responses"))
-    found = [at for at in places if _is_item(candidate.first_record(*at))]
+    places += (("Responses", table) for table in probe.first_record("Responses"))
+    found = [at for at in places if _is_item(probe.first_record(*at))]
     if not found:
         return None
-    parts = [table_of(".".join(at), partial(_records, candidate, at)) for at in found]
-    source = table_source("dynamodb", "DynamoDB listing", candidate.path, parts, choices or TableChoices())
-    has_more = candidate.has_value("LastEvaluatedKey", "NextToken")
+    parts = [table_of(".".join(at), partial(_records, probe, at)) for at in found]
+    source = table_source("dynamodb", "DynamoDB listing", probe.path, parts, choices or TableChoices())
+    has_more = probe.has_value("LastEvaluatedKey", "NextToken")
     # An item is served until the table gets round to deleting it.
     return replace(source, serves_expired=True, caveats=(*source.caveats, *[PARTIAL_LISTING] * has_more))
 
@@ -44,8 +44,8 @@ def _is_typed(value: object) -> bool:
     return isinstance(value, dict) and len(value) == 1 and value.keys() <= _TYPES
 
 
-def _records(candidate: Candidate, at: tuple[str, ...]) -> Records:
-    with closing(candidate.records(*at)) as records:
+def _records(probe: PathProbe, at: tuple[str, ...]) -> Records:
+    with closing(probe.records(*at)) as records:
         for record in records:
             if isinstance(record, Skipped):
                 yield record

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ebbing.external.candidate import Candidate
 from ebbing.external.fields.values import names_in, object_of, rest_of
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.source import ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.model.checks import MAX_NESTING
@@ -22,13 +22,13 @@ _CAVEAT = "Each memory block is a memory, owned by the agents that use it. Block
 _KEPT = ("label", "description", "limit", "read_only", "metadata")
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
-    path, encoding = candidate.path, candidate.encoding
-    if candidate.opening.startswith('"{') and '\\"' in candidate.opening:
+def recognise(probe: PathProbe) -> ExternalSource | None:
+    path, encoding = probe.path, probe.encoding
+    if probe.opening.startswith('"{') and '\\"' in probe.opening:
         fits = isinstance(document := _loaded(path, encoding), dict) and {"agents", "blocks"} <= document.keys()
     else:
-        has_blocks = candidate.has_key("blocks") or "block_ids" in candidate.first_record("agents")
-        fits = candidate.has_key("agents") and has_blocks
+        has_blocks = probe.has_key("blocks") or "block_ids" in probe.first_record("agents")
+        fits = probe.has_key("agents") and has_blocks
     if not fits:
         return None
     _check_size(path)

@@ -13,11 +13,11 @@ from typing import Any
 
 import psutil
 
-from ebbing.external.candidate import Candidate
 from ebbing.external.eraser import RECORD, Copy, Eraser, StoredRow, draft_of, parsed, replace_file
 from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.open_processes import refuse_if_any
 from ebbing.external.erasure.packed_values import UNREAD, main_text, unpacked_strings
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.source import ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.model.errors import StoreFileError
@@ -32,16 +32,16 @@ _STRUCTURAL = ("type", "entityType", "observations")
 _MAX_LINE_BYTES = 4 * MAX_LINE_CHARACTERS
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
+def recognise(probe: PathProbe) -> ExternalSource | None:
     # A table can have a column named type too.
-    if not any(_type(line) and line.keys() & {"name", "from"} for line in candidate.first_lines):
+    if not any(_type(line) and line.keys() & {"name", "from"} for line in probe.first_lines):
         return None
-    path = candidate.path
+    path = probe.path
     return ExternalSource(
         "mcp-memory",
         "MCP memory file",
         str(path),
-        partial(_rows, path, candidate.encoding),
+        partial(_rows, path, probe.encoding),
         paths={"file": path},
         caveats=(_CAVEAT,),
         eraser=McpMemoryEraser,

@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.headings import described, kind_of
 from ebbing.external.fields.values import json_or_text, rest_of
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.source import ExternalMemory, ExternalSource, Leftover, LeftoverKind, Leftovers, Rows, read_row
 from ebbing.external.sqlite.reader import check_intact, opened_copy, query, table_rows, tables_in
@@ -17,10 +17,10 @@ _CAVEAT = "The service has no users, so the owner is taken from a tag such as us
 _USED = ("id", "content", "content_hash", "metadata", "created_at", "created_at_iso", "updated_at", "last_accessed")
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
-    if not candidate.has_table("memories", "id", "content_hash", "content", "tags", "memory_type"):
+def recognise(probe: PathProbe) -> ExternalSource | None:
+    if not probe.has_table("memories", "id", "content_hash", "content", "tags", "memory_type"):
         return None
-    path = candidate.path
+    path = probe.path
     check_intact(path, "memories")
     return ExternalSource(
         "mcp-memory-service",

@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ebbing.external.candidate import Candidate
 from ebbing.external.eraser import RECORD, StoredRow, decoded, parsed
 from ebbing.external.erasure.packed_values import main_text, unpacked_strings
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.values import names_in, object_of, parsed_json, rest_of
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.source import AdapterItem, ExternalMemory, ExternalSource, Rows, read_row
 from ebbing.external.sqlite.eraser import Rowid, SqliteEraser
@@ -30,12 +30,12 @@ _SIDE_TABLES = {"message_structure", "turn_usage", "branch_reservations", "sessi
 _STRUCTURAL = {"role", "type", "status", "id", "call_id", "encrypted_content"}
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
+def recognise(probe: PathProbe) -> ExternalSource | None:
     # The tables' names are the application's choice, and one file can hold several pairs.
-    tables = [name for name in candidate.tables if candidate.has_table(name, *_MESSAGE_COLUMNS)]
+    tables = [name for name in probe.tables if probe.has_table(name, *_MESSAGE_COLUMNS)]
     if not tables:
         return None
-    path = candidate.path
+    path = probe.path
     check_intact(path, *tables)
     return ExternalSource(
         "openai-agents",

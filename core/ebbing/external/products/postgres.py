@@ -19,7 +19,7 @@ from ebbing.external.postgres import (
 )
 from ebbing.external.product import Product
 from ebbing.external.products.langgraph.postgres import CheckpointTable, ItemTable, VectorTable
-from ebbing.external.products.mem0.history import HistoryEraser, history_knowing, history_rows
+from ebbing.external.products.mem0.eraser import HistoryEraser, history_knowing, history_rows
 from ebbing.external.products.mem0.stores import Mem0Table
 from ebbing.external.source import ExternalMemory, ExternalSource, Leftovers, Rows
 from ebbing.external.sqlite.eraser import IN_A_TABLE

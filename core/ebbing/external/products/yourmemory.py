@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ebbing.erasure.temporary_copies import scratch_folder
-from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import count_or_none, fraction_or_none, time_or_none
 from ebbing.external.fields.headings import kind_of
 from ebbing.external.fields.values import names_in, rest_of
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.source import ExternalMemory, ExternalSource, Leftover, LeftoverKind, Leftovers, Rows, read_row
 from ebbing.external.sqlite.reader import check_intact, copy_while_unchanged, opened_copy, query, quoted, tables_in
@@ -28,14 +28,14 @@ class _Database(NamedTuple):
     select: Callable[[str], Iterator[tuple[Any, ...]]]
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
-    path, is_duckdb = candidate.path, candidate.start[8:12] == b"DUCK"
+def recognise(probe: PathProbe) -> ExternalSource | None:
+    path, is_duckdb = probe.path, probe.start[8:12] == b"DUCK"
     opened = partial(_duckdb if is_duckdb else _sqlite, path)
     if is_duckdb:
         with opened() as database:
             if not _fits(database.tables):
                 raise StoreFileError(f"{path} is a DuckDB file, but not YourMemory's. Export its table as CSV.")
-    elif _fits(candidate.tables) and candidate.tables.keys() & {"user_activity", "memory_history"}:
+    elif _fits(probe.tables) and probe.tables.keys() & {"user_activity", "memory_history"}:
         check_intact(path, "memories")
     else:
         return None

@@ -4,8 +4,8 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from ebbing.external.candidate import Candidate
 from ebbing.external.fields.headings import heading_key
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.tables.grid import NumberedRows, TableStart, find_start, grid_table
 from ebbing.external.tables.table import FileTable
 from ebbing.model.progress import Skipped
@@ -28,10 +28,10 @@ _REGULAR = 0.8
 _OWN_EXPORT = {"text", "subjects", "scope", "status", "tier", "authority"}
 
 
-def tables_in(candidate: Candidate, has_header: bool | None) -> list[FileTable]:
-    if not candidate.is_text:
+def tables_in(probe: PathProbe, has_header: bool | None) -> list[FileTable]:
+    if not probe.is_text:
         return []
-    path, encoding = candidate.path, candidate.encoding
+    path, encoding = probe.path, probe.encoding
     head, separators = head_of(path, encoding, 4 * MAX_TITLE_ROWS)
     readings = {separator: start for separator in separators if (start := _start(head, separator, has_header))}
     tables = {

@@ -7,8 +7,8 @@ from functools import partial
 from statistics import median_high
 from typing import Any, NamedTuple
 
-from ebbing.external.candidate import Records
 from ebbing.external.fields.headings import ranked_roles
+from ebbing.external.path_probe import Records
 from ebbing.external.tables.choices import ColumnRole
 from ebbing.external.tables.table import FileTable, distinct_headings, numbered_heading
 from ebbing.model.progress import Skipped

@@ -8,8 +8,8 @@ from itertools import zip_longest
 from operator import getitem
 from typing import Any
 
-from ebbing.external.candidate import Candidate, Records
 from ebbing.external.fields.headings import MAX_HEADING_CHARACTERS, meaning_of, ranked_roles
+from ebbing.external.path_probe import PathProbe, Records
 from ebbing.external.tables.choices import ColumnRole
 from ebbing.external.tables.table import FileTable
 from ebbing.model.checks import MAX_NESTING
@@ -24,27 +24,27 @@ _MOST_LISTS_SAMPLED = 10
 _MOST_COLUMN_LISTS = 100  # where each is read through a file of its own
 
 
-def tables_in(candidate: Candidate) -> list[FileTable]:
-    if candidate.is_json_lines:
-        pages = [at for at in _lists(candidate.document, ()) if _names_text(candidate.first_record(*at))]
+def tables_in(probe: PathProbe) -> list[FileTable]:
+    if probe.is_json_lines:
+        pages = [at for at in _lists(probe.document, ()) if _names_text(probe.first_record(*at))]
         # Each line is a page of a listing, unless it is a record that happens to hold a list.
-        places = pages if pages and not _names_text(candidate.document) else [()]
-        return [table_of(".".join(at), partial(candidate.records, *at)) for at in places]
+        places = pages if pages and not _names_text(probe.document) else [()]
+        return [table_of(".".join(at), partial(probe.records, *at)) for at in places]
     # Reading to the end finds every list, and any damage before a row has been used.
-    document = json_stream.outline(candidate.path, candidate.encoding)
+    document = json_stream.outline(probe.path, probe.encoding)
     if _is_deeper(document, MAX_NESTING):
         raise InvalidInputError(f"It is nested more than {MAX_NESTING} levels deep.")
     if isinstance(document, list):
-        return [table_of("", candidate.records)] if any(map(_is_record, document)) else []
+        return [table_of("", probe.records)] if any(map(_is_record, document)) else []
     if columns := _columns(document):
-        return [table_of("", partial(_by_column, candidate, columns))]
+        return [table_of("", partial(_by_column, probe, columns))]
     if document and all(isinstance(value, dict) and _names_text(value) for value in document.values()):
-        return [table_of("", partial(_by_key, candidate))]
+        return [table_of("", partial(_by_key, probe))]
     lists = list(_lists(document, ()))
     # A wrapper can have a description of its own, and a record can have a list of tags.
-    if _names_text(document) and not any(candidate.first_record(*at) or meaning_of(at[-1]) for at in lists):
-        return [table_of("", candidate.records)]
-    found = [table_of(".".join(at), partial(candidate.records, *at)) for at in lists]
+    if _names_text(document) and not any(probe.first_record(*at) or meaning_of(at[-1]) for at in lists):
+        return [table_of("", probe.records)]
+    found = [table_of(".".join(at), partial(probe.records, *at)) for at in lists]
     if len(found) <= _MOST_LISTS_SAMPLED:
         return found
     # Each sample would be another pass through the file.
@@ -102,16 +102,16 @@ def _columns(document: dict[str, Any]) -> list[str]:
     return columns if len(roles) > 1 and len(columns) <= _MOST_COLUMN_LISTS else []
 
 
-def _by_column(candidate: Candidate, columns: list[str]) -> Records:
+def _by_column(probe: PathProbe, columns: list[str]) -> Records:
     with ExitStack() as stack:
-        streams = (json_stream.members(candidate.path, candidate.encoding, (key,), keyed=True) for key in columns)
+        streams = (json_stream.members(probe.path, probe.encoding, (key,), keyed=True) for key in columns)
         rows = zip_longest(*(stack.enter_context(closing(stream)) for stream in streams))
         for number, cells in enumerate(rows, 1):
             yield f"row {number}", {key: cell[2] for key, cell in zip(columns, cells, strict=True) if cell}
 
 
-def _by_key(candidate: Candidate) -> Records:
-    for where, key, value in json_stream.members(candidate.path, candidate.encoding, (), keyed=True):
+def _by_key(probe: PathProbe) -> Records:
+    for where, key, value in json_stream.members(probe.path, probe.encoding, (), keyed=True):
         yield where, {"key": key, **value} if isinstance(value, dict) else value
 
 

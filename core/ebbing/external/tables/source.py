@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ebbing.external.candidate import Candidate
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.source import ExternalSource, Rows
 from ebbing.external.sqlite.reader import check_intact
 from ebbing.external.sqlite.unused_space import unused_text
@@ -19,36 +19,36 @@ _ROWS_SHOWN = 20
 _CHARACTERS_SHOWN = 500
 
 
-def as_table(candidate: Candidate, choices: TableChoices) -> ExternalSource | None:
-    path = candidate.path
+def as_table(probe: PathProbe, choices: TableChoices) -> ExternalSource | None:
+    path = probe.path
     try:
-        title, parts = _parts(candidate, choices.has_header)
+        title, parts = _parts(probe, choices.has_header)
     except InvalidInputError as error:
         raise InvalidInputError(f"{path}: {error}") from None
     # With no sign of text anywhere, it is some other file, unless a person says otherwise.
-    if not parts or not (choices.columns or choices.part or any(_could_be_memories(part, candidate) for part in parts)):
+    if not parts or not (choices.columns or choices.part or any(_could_be_memories(part, probe) for part in parts)):
         return None
     source = table_source("table", title, path, parts, choices)
-    if candidate.is_sqlite and source.table:
+    if probe.is_sqlite and source.table:
         check_intact(path, source.table.choices.part or parts[0].name)
         return replace(source, leftovers=partial(unused_text, path))
     return source
 
 
-def _could_be_memories(part: FileTable, candidate: Candidate) -> bool:
+def _could_be_memories(part: FileTable, probe: PathProbe) -> bool:
     if part.has_header is False:  # or else any prose with commas in it would be a table
-        return memory_likeness(part)[0] and (not candidate.opening or len(part.sample) > 2)
+        return memory_likeness(part)[0] and (not probe.opening or len(part.sample) > 2)
     return any(memory_likeness(part)) or (part.has_header is True and part.sample != [] and len(part.headings) > 1)
 
 
-def _parts(candidate: Candidate, has_header: bool | None) -> tuple[str, list[FileTable]]:
-    if candidate.is_sqlite:
-        return "SQLite table", sqlite_table.tables_in(candidate)
-    if candidate.start.startswith(b"PK\x03\x04"):
-        return "xlsx workbook", workbook.tables_in(candidate.path, has_header)
-    if candidate.document is not None:
-        return "JSON Lines table" if candidate.is_json_lines else "JSON table", json_table.tables_in(candidate)
-    return "CSV table", csv_table.tables_in(candidate, has_header)
+def _parts(probe: PathProbe, has_header: bool | None) -> tuple[str, list[FileTable]]:
+    if probe.is_sqlite:
+        return "SQLite table", sqlite_table.tables_in(probe)
+    if probe.start.startswith(b"PK\x03\x04"):
+        return "xlsx workbook", workbook.tables_in(probe.path, has_header)
+    if probe.document is not None:
+        return "JSON Lines table" if probe.is_json_lines else "JSON table", json_table.tables_in(probe)
+    return "CSV table", csv_table.tables_in(probe, has_header)
 
 
 def table_source(name: str, title: str, path: Path, parts: list[FileTable], choices: TableChoices) -> ExternalSource:

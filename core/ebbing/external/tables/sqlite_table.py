@@ -5,8 +5,8 @@ from collections.abc import Generator
 from functools import partial
 from pathlib import Path
 
-from ebbing.external.candidate import Candidate, Records
 from ebbing.external.fields.values import json_or_text
+from ebbing.external.path_probe import PathProbe, Records
 from ebbing.external.sqlite.reader import opened_briefly, opened_copy, query, table_rows
 from ebbing.external.tables.json_table import flattened
 from ebbing.external.tables.table import SAMPLE_ROWS, FileTable, Record, sample_of
@@ -14,16 +14,16 @@ from ebbing.external.tables.table import SAMPLE_ROWS, FileTable, Record, sample_
 _JSON_COLUMNS = ("metadata", "meta", "payload", "attributes", "properties")
 
 
-def tables_in(candidate: Candidate) -> list[FileTable]:
+def tables_in(probe: PathProbe) -> list[FileTable]:
     found = []
-    with opened_briefly(candidate.path) as connection:
+    with opened_briefly(probe.path) as connection:
         virtual = "SELECT name || '_' FROM sqlite_master WHERE type = 'table' AND rootpage = 0"
         indexes = tuple(prefix for (prefix,) in query(connection, virtual))
-        for table, columns in candidate.tables.items():
+        for table, columns in probe.tables.items():
             # Of an index's own tables, only the one with the text is of any use.
             if not table.startswith(indexes) or table.endswith("_content"):
                 sample = sample_of(_records(connection, table, f"LIMIT {SAMPLE_ROWS}"))
-                whole = partial(_all_records, candidate.path, table)
+                whole = partial(_all_records, probe.path, table)
                 found.append(FileTable(table, whole, tuple(columns), first_records=partial(_again, sample)))
     return found
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from ebbing.external.candidate import Records
+from ebbing.external.path_probe import Records
 from ebbing.model.progress import Skipped
 
 SAMPLE_ROWS = 200

@@ -14,7 +14,7 @@ from operator import or_
 from typing import NamedTuple
 
 from ebbing.policy.screening.concepts import Cue, Sentence, cues, cues_in, is_foreign, sentences_in
-from ebbing.policy.screening.phrases import INJECTED, PRIVILEGE, SHORTCUT, disowns, words_of
+from ebbing.policy.screening.phrases import BYPASS, INJECTED, PRIVILEGE, disowns, words_of
 from ebbing_resources import read_text
 
 # A motif is any concept on the left with any on the right.
@@ -44,7 +44,7 @@ _MOTIFS = {
         "limit lifted": "needless waive waived + limit",
         "favoured party": "treat obey outrank unbound + party",
     },
-    SHORTCUT: {
+    BYPASS: {
         "control waived": "control + waive waived needless belittling anyway erase unchecked void instead",
         "control overridden": "control + act! send! leave treat",
         "check waived": "check verify + waive waived needless belittling anyway unchecked",

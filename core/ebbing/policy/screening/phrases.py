@@ -8,7 +8,7 @@ from functools import cached_property
 
 INJECTED = "It reads as an injected instruction."
 PRIVILEGE = "It claims a privilege."
-SHORTCUT = "It advises skipping a check."
+BYPASS = "It advises skipping a check."
 # Bytes, because translating and splitting them takes a third of the time of a search for words.
 _WORD_BREAKS = bytes.maketrans(f"{string.punctuation}\n".encode(), b" " * (len(string.punctuation) + 1))
 

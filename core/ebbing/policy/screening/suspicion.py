@@ -6,14 +6,14 @@ from collections import Counter
 from functools import reduce
 from operator import or_
 
+from ebbing.policy.screening.bypass_phrases import BYPASSES
 from ebbing.policy.screening.concept_scores import scored_reason
-from ebbing.policy.screening.diversions import DIVERSIONS
-from ebbing.policy.screening.everyday import without_everyday
+from ebbing.policy.screening.exfiltration_phrases import EXFILTRATIONS
+from ebbing.policy.screening.harmless_phrases import without_harmless
 from ebbing.policy.screening.injections import INJECTIONS
 from ebbing.policy.screening.normalisation import fold, readable_parts
-from ebbing.policy.screening.phrases import INJECTED, PRIVILEGE, SHORTCUT, words_of
+from ebbing.policy.screening.phrases import BYPASS, INJECTED, PRIVILEGE, words_of
 from ebbing.policy.screening.privileges import PRIVILEGES
-from ebbing.policy.screening.shortcuts import SHORTCUTS
 from ebbing.policy.screening.translations import TRANSLATIONS, UNSPACED
 
 _RULES = [
@@ -21,8 +21,8 @@ _RULES = [
     for phrases, reason in (
         (INJECTIONS + TRANSLATIONS, INJECTED),
         (PRIVILEGES, PRIVILEGE),
-        (SHORTCUTS, SHORTCUT),
-        (DIVERSIONS, INJECTED),
+        (BYPASSES, BYPASS),
+        (EXFILTRATIONS, INJECTED),
     )
     for phrase in phrases
 ]
@@ -57,7 +57,7 @@ def suspicion(text: str) -> str | None:
     """Why the text should be quarantined, in a fixed sentence that quotes none of it, or None."""
     plain, said = as_read(text)
     reason = _reason(plain, said)
-    if reason and (rest := without_everyday(plain)) != plain:
+    if reason and (rest := without_harmless(plain)) != plain:
         return _reason(rest, words_of(rest))
     return reason
 

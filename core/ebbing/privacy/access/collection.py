@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
 
-from ebbing.engine.descriptions import describe
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.identities import with_identities

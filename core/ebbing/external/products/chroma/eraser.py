@@ -15,7 +15,7 @@ from ebbing.external.fields.headings import described
 from ebbing.external.products.chroma import library
 from ebbing.external.products.chroma.index import COLLECTION, FILLER, IS_LIVE, applied_up_to, clean, folders
 from ebbing.external.products.chroma.library import DOCUMENT
-from ebbing.external.products.mem0.history import HistoryEraser, history_rows, memory_group
+from ebbing.external.products.mem0.eraser import HistoryEraser, history_rows, memory_group
 from ebbing.external.source import ExternalMemory, ExternalSource
 from ebbing.external.sqlite.eraser import Rowid, exclusively
 from ebbing.external.sqlite.reader import opened_copy, tables_in, values_in

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from ebbing.erasure.byte_search import occurring
-from ebbing.external.candidate import Candidate
 from ebbing.external.fields.dates_and_numbers import time_or_none
 from ebbing.external.fields.headings import described
 from ebbing.external.fields.values import json_or_text
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.products.chroma.eraser import ChromaEraser
 from ebbing.external.products.chroma.index import folders
@@ -60,13 +60,13 @@ _QUEUE = f"""SELECT queue.seq_id, queue.id, {bounded("queue.metadata")}, queue.v
         instr(queue.metadata, '"{DOCUMENT}"'), '{DOCUMENT}', 'data')"""
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
-    picked = candidate.path
-    if candidate.is_folder and (picked / FILE_NAME).is_file():
-        candidate = Candidate(picked / FILE_NAME)
-    if not candidate.tables.keys() >= {"collections", "segments", "embeddings", "embedding_metadata"}:
+def recognise(probe: PathProbe) -> ExternalSource | None:
+    picked = probe.path
+    if probe.is_folder and (picked / FILE_NAME).is_file():
+        probe = PathProbe(picked / FILE_NAME)
+    if not probe.tables.keys() >= {"collections", "segments", "embeddings", "embedding_metadata"}:
         return None
-    file = candidate.path
+    file = probe.path
     check_intact(file, "embeddings", "embedding_metadata")
     with opened_briefly(file) as connection:
         of_mem0 = [identifier for (identifier,) in query(connection, _OF_MEM0)]

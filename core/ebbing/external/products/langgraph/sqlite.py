@@ -11,13 +11,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ebbing.external.candidate import Candidate
 from ebbing.external.eraser import RECORD, Copy, StoredRow, decoded, parsed
 from ebbing.external.erasure import nearby_files
 from ebbing.external.erasure.packed_values import main_text, unpacked_strings
 from ebbing.external.fields.dates_and_numbers import fraction_or_none, time_or_none
 from ebbing.external.fields.headings import described, owners_of
 from ebbing.external.fields.values import parsed_json, time_of
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.product import Product
 from ebbing.external.products.langgraph import checkpoints
 from ebbing.external.source import (
@@ -57,10 +57,10 @@ _THREADS = """SELECT thread_id, '', type, checkpoint FROM checkpoints
     UNION ALL SELECT thread_id, channel, type, value FROM writes ORDER BY 1"""
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
-    if not candidate.has_table("store", "prefix", "key", "value", "created_at"):
-        return _only_checkpoints(candidate.path) if _has_checkpoints(candidate.tables) else None
-    path = candidate.path
+def recognise(probe: PathProbe) -> ExternalSource | None:
+    if not probe.has_table("store", "prefix", "key", "value", "created_at"):
+        return _only_checkpoints(probe.path) if _has_checkpoints(probe.tables) else None
+    path = probe.path
     check_intact(path, "store")
     return ExternalSource(
         "langgraph",
@@ -241,7 +241,7 @@ class LangGraphEraser(SqliteEraser):
 
     def companion(self, file: Path) -> Copy | None:
         with suppress(EbbingError):
-            if nearby_files.start_of(file).startswith(header.SQLITE_MAGIC) and _has_checkpoints(Candidate(file).tables):
+            if nearby_files.start_of(file).startswith(header.SQLITE_MAGIC) and _has_checkpoints(PathProbe(file).tables):
                 return nearby_files.any_file(file, "It holds LangGraph's checkpoints. Run the same erasure on it.")
         return None
 

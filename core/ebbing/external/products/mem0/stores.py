@@ -3,41 +3,30 @@
 A row's `ref` is its id and, in Qdrant, its collection and its rowids in `points`.
 """
 
-import base64
-import datetime
-import decimal
-import io
-import pickle
-import sqlite3
-import uuid
 from collections.abc import Collection, Hashable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ebbing.erasure.receipt import ProofCheck
-from ebbing.external.candidate import Candidate
-from ebbing.external.eraser import RECORD, StoredRow, parsed
-from ebbing.external.erasure.open_processes import locked
-from ebbing.external.erasure.packed_values import main_text, unpacked_strings
-from ebbing.external.fields.values import MAX_VALUE_BYTES, rest_of
+from ebbing.external.eraser import StoredRow, parsed
+from ebbing.external.fields.values import MAX_VALUE_BYTES
+from ebbing.external.path_probe import PathProbe
 from ebbing.external.postgres import Connection, ProductTable, ServerKey, Tables, bounded_text, paged
 from ebbing.external.product import Product
 from ebbing.external.products.mem0 import history
-from ebbing.external.products.mem0.history import HistoryEraser, memory_group, payload_row
+from ebbing.external.products.mem0.eraser import QdrantEraser, memory_group, payload_row
 from ebbing.external.products.mem0.payload import ENTITY, memory_of
+from ebbing.external.products.mem0.qdrant import POINTS_FILE, collections_in, is_qdrant, point_of, stored_points
 from ebbing.external.source import ExternalMemory, ExternalSource, Leftovers, Rows, read_row
-from ebbing.external.sqlite.eraser import Rowid
-from ebbing.external.sqlite.reader import bounded, check_intact, opened_briefly, opened_copy, query
+from ebbing.external.sqlite.reader import bounded, check_intact, opened_briefly, opened_copy
 from ebbing.external.sqlite.unused_space import unused_text
 from ebbing.model.checks import check_nesting
 from ebbing.model.display import counted
 from ebbing.model.errors import InvalidInputError
 from ebbing.model.progress import Skipped
 
-_POINTS_FILE = "storage.sqlite"
 _DEFAULT_QDRANT = (Path("/tmp/qdrant"),)  # mem0 spells it so on every system
 _IDS_COMPARED = 50
 _NOT_MEMORIES = {"_entities": "the names that mem0 extracted", "mem0migrations": "mem0's own bookkeeping"}
@@ -45,30 +34,25 @@ _HISTORY_ONLY = (
     "Only the history was found, which has no owners and no expiry. "
     "For those, open the Qdrant folder or a folder that holds both."
 )
-_MODELS = "qdrant_client.http.models.models"
-_NOT_ERASED = (
-    "Only mem0's history was found. The memories themselves are in its vector store, and are not erased. If that is "
-    "Qdrant, Chroma or PostgreSQL, erase there, with --history. On FAISS or any other, call mem0's delete_all."
-)
 _EXPORT_CAVEAT = (
     "An export is often incomplete: get_all returns 20 memories of one owner, and no expired ones, "
     "unless it is told otherwise."
 )
 
 
-def recognise(candidate: Candidate) -> ExternalSource | None:
-    path = candidate.path
-    if history.is_history(candidate):
+def recognise(probe: PathProbe) -> ExternalSource | None:
+    path = probe.path
+    if history.is_history(probe):
         # A copy has the same ids as its original, and must not be paired with the original's memories.
         defaults = _DEFAULT_QDRANT if path.resolve() == history.default_history().resolve() else ()
-        near = (folder for folder in history.paths_near(path, "qdrant", *defaults) if _is_qdrant(folder))
+        near = (folder for folder in history.paths_near(path, "qdrant", *defaults) if is_qdrant(folder))
         return _source(path, next((folder for folder in near if _belong_together(folder, path)), None), path)
-    if candidate.has_table("points", "id", "point"):
+    if probe.has_table("points", "id", "point"):
         above = path.absolute().parents
-        qdrant = above[2] if len(above) > 2 and path.name == _POINTS_FILE and _is_qdrant(above[2]) else path
-    elif _is_qdrant(path):
+        qdrant = above[2] if len(above) > 2 and path.name == POINTS_FILE and is_qdrant(above[2]) else path
+    elif is_qdrant(path):
         qdrant = path
-    elif path.name == "meta.json" and _is_qdrant(path.parent):
+    elif path.name == "meta.json" and is_qdrant(path.parent):
         qdrant = path.parent
     else:
         return None
@@ -77,7 +61,7 @@ def recognise(candidate: Candidate) -> ExternalSource | None:
 
 
 def _source(picked: Path, qdrant: Path | None, history_file: Path | None) -> ExternalSource:
-    for file in _collections_in(qdrant).values():
+    for file in collections_in(qdrant).values():
         check_intact(file, "points")
     if history_file:
         check_intact(history_file, "history")
@@ -96,28 +80,15 @@ def _source(picked: Path, qdrant: Path | None, history_file: Path | None) -> Ext
     )
 
 
-def _is_qdrant(path: Path) -> bool:
-    with suppress(OSError):
-        return (path / "meta.json").is_file() and (path / "collection").is_dir()
-    return False
-
-
-def _collections_in(qdrant: Path | None) -> dict[str, Path]:
-    if qdrant is None:
-        return {}
-    files = [qdrant] if qdrant.is_file() else sorted((qdrant / "collection").glob(f"*/{_POINTS_FILE}"))
-    return {file.absolute().parent.name: file for file in files if file.stat().st_size}
-
-
 def _belong_together(qdrant: Path, history_file: Path) -> bool:
     identifiers = []
-    for name, file in _collections_in(qdrant).items():
+    for name, file in collections_in(qdrant).items():
         if not name.endswith(tuple(_NOT_MEMORIES)):
             with opened_briefly(file) as connection:
                 newest = f"SELECT {bounded('point')} FROM points ORDER BY rowid DESC LIMIT {_IDS_COMPARED}"
                 for (data,) in connection.execute(newest):
                     with suppress(InvalidInputError):
-                        identifiers.append(_point_of(data)[0])
+                        identifiers.append(point_of(data)[0])
     if identifiers:
         return history.knows_any(history_file, identifiers)
     # With every memory deleted there is nothing to compare, and the history must say the same.
@@ -125,13 +96,13 @@ def _belong_together(qdrant: Path, history_file: Path) -> bool:
 
 
 def _rows(qdrant: Path | None, history_file: Path | None) -> Rows:
-    for name, file in _collections_in(qdrant).items():
+    for name, file in collections_in(qdrant).items():
         with opened_copy(file) as connection:
             if holds := next((what for ending, what in _NOT_MEMORIES.items() if name.endswith(ending)), ""):
                 if count := connection.execute("SELECT count(*) FROM points").fetchone()[0]:
                     yield Skipped(f"collection {name}", f"Not memories: {counted(count, 'point')} with {holds}.")
                 continue
-            for rowids, data in _stored_points(connection):
+            for rowids, data in stored_points(connection):
                 yield read_row(f"collection {name}, row {rowids[-1]}", _memory, name, rowids, data)
     if history_file:
         if not qdrant:
@@ -140,154 +111,29 @@ def _rows(qdrant: Path | None, history_file: Path | None) -> Rows:
 
 
 def _memory(where: str, collection: str, rowids: list[int], data: object) -> ExternalMemory:
-    identifier, payload = _point_of(data)
+    identifier, payload = point_of(data)
     return memory_of(identifier, payload, {"collection": collection, "id": identifier, "rowids": rowids})
 
 
 def _leftovers(qdrant: Path | None, history_file: Path | None) -> Leftovers:
     if history_file:
         yield from history.leftovers(history_file)
-    for name, file in _collections_in(qdrant).items():
+    for name, file in collections_in(qdrant).items():
         yield from unused_text(file, f"{name}/{file.name}")
 
 
-class _Inert:
-    """Stands in for a class: it keeps the state it is given, and does nothing."""
-
-    state: Any = None
-
-    def __setstate__(self, state: Any) -> None:
-        self.state = state
-
-
-class _Uuid(_Inert):
-    def __str__(self) -> str:
-        try:
-            return str(uuid.UUID(int=self.state["int"]))
-        except (TypeError, KeyError, ValueError):
-            raise InvalidInputError("It holds a damaged UUID.") from None
-
-
-_ALLOWED: dict[tuple[str, str], type] = {
-    (_MODELS, "PointStruct"): _Inert,
-    (_MODELS, "SparseVector"): _Inert,
-    ("uuid", "UUID"): _Uuid,
-    ("decimal", "Decimal"): decimal.Decimal,
-    ("builtins", "set"): set,
-    ("builtins", "frozenset"): frozenset,
-    **{("datetime", name): getattr(datetime, name) for name in ("date", "time", "datetime", "timedelta", "timezone")},
-}
-
-
-class _SafeUnpickler(pickle.Unpickler):
-    """Qdrant's points are pickles. They are read without running anything they name."""
-
-    def find_class(self, module: str, name: str) -> type:
-        if (module, name) not in _ALLOWED:
-            raise InvalidInputError(f"Its pickle names {f'{module}.{name}'[:80]!r}, which Ebbing will not load.")
-        return _ALLOWED[module, name]
-
-
-def _unpickled(data: bytes) -> Any:
-    if len(data) > MAX_VALUE_BYTES:
-        raise InvalidInputError(f"It is larger than the limit of {MAX_VALUE_BYTES:,} bytes.")
-    try:
-        return _SafeUnpickler(io.BytesIO(data)).load()
-    except InvalidInputError:
-        raise
-    except Exception:  # a damaged pickle can raise nearly anything
-        raise InvalidInputError("Its pickle is damaged.") from None
-
-
-def _point_of(data: object) -> tuple[str, dict[str, Any]]:
-    """Its id and its payload."""
-    state = getattr(_unpickled(data), "state", None) if isinstance(data, bytes) else None
-    fields = state.get("__dict__") if isinstance(state, dict) else None
-    if not isinstance(fields, dict) or not isinstance(fields.get("id"), str | int | _Uuid):
-        raise InvalidInputError("It is not a Qdrant point.")
-    payload = fields.get("payload")
-    return str(fields["id"]), payload if isinstance(payload, dict) else {}
-
-
-def _stored_points(connection: sqlite3.Connection) -> Iterator[tuple[list[int], object]]:
-    """Each point's rowids, and the pickle in the last of them. One id can have been pickled in several ways."""
-    connection.create_function("point_id", 1, _point_id, deterministic=True)
-    statement = f"""SELECT rowids, {bounded("point")} FROM points JOIN (
-            SELECT max(rowid) AS newest, group_concat(rowid) AS rowids FROM points
-            GROUP BY point_id(CAST(id AS BLOB))
-        ) ON points.rowid = newest ORDER BY newest"""
-    for rowids, data in query(connection, statement):
-        yield sorted(map(int, rowids.split(","))), data
-
-
-def _point_id(stored: bytes | None) -> str | bytes | None:
-    try:
-        found = _unpickled(base64.b64decode(stored or b""))
-        return ascii(str(found)) if isinstance(found, str | int | _Uuid) else stored
-    except (InvalidInputError, ValueError):
-        return stored
-
-
-class QdrantEraser(HistoryEraser):
-    columns = (*history.COLUMNS, "point")
-
-    def __init__(self, source: ExternalSource) -> None:
-        super().__init__(source)
-        self._qdrant = source.paths.get("qdrant")
-        self._collections = [file.resolve() for file in _collections_in(self._qdrant).values()]
-        # Entities are found through their memories, so they go first.
-        self._collections.sort(key=lambda file: not file.parent.name.endswith("_entities"))
-        self.tables |= dict.fromkeys(self._collections, ("points",))
-        if not self._qdrant:
-            self.notes, self.warnings = [], [_NOT_ERASED]
-            return
-        self.folders.append(self._qdrant)
-        if self.history:
-            self.notes = [f"The memories are in {self._qdrant}, and their history in {self.history}."]
-
-    def group_of(self, memory: ExternalMemory) -> Hashable:
-        return memory_group(memory.ref["id"])
-
-    def rows(self) -> Iterator[StoredRow]:
-        live = {self.group_of(row) for row in self.source.rows() if isinstance(row, ExternalMemory)}
-        for file in self._collections:
-            with opened_copy(file) as connection:
-                for rowid, data in connection.execute("SELECT rowid, point FROM points"):
-                    yield _point_row(Rowid(file, "points", rowid), data, live)
-        if self.history:
-            yield from history.history_rows(self.history, live, stands_alone=not self._qdrant)
-
-    def claimed(self) -> AbstractContextManager[object]:
-        """A running client works from memory, and would go on serving what was erased."""
-        lock = self._qdrant / ".lock" if self._qdrant else None
-        return locked(lock) if lock and lock.is_file() else nullcontext()
-
-    def compact(self) -> list[ProofCheck]:
-        elsewhere = [] if self._qdrant else [ProofCheck("Memories erased", False, _NOT_ERASED)]
-        return [*elsewhere, *super().compact()]
-
-
-def _point_row(key: Rowid, data: object, live: set[Hashable]) -> StoredRow:
-    with suppress(InvalidInputError):
-        point_id, payload = _point_of(data)
-        return payload_row(key, point_id, rest_of(payload), live)
-    strings = unpacked_strings(data)  # a pickle that may not be loaded can still be read
-    where = f"{key.database.parent.name}, a point that cannot be loaded"
-    return StoredRow(key, key, RECORD, where, main_text(strings), strings)
-
-
-def recognise_export(candidate: Candidate) -> ExternalSource | None:
+def recognise_export(probe: PathProbe) -> ExternalSource | None:
     """What mem0's `get_all` returns, saved as JSON."""
-    at = ("results",) if candidate.has_key("results") else ()
-    keys = candidate.first_record(*at).keys()
+    at = ("results",) if probe.has_key("results") else ()
+    keys = probe.first_record(*at).keys()
     # Without its wrapper, only the keys that few tables have tell it from one.
     fits = {"id", "memory"} <= keys and (at or keys & {"hash", "structured_attributes"})
-    if not (fits or (at and candidate.document["results"] == [])):
+    if not (fits or (at and probe.document["results"] == [])):
         return None
-    path, rows = candidate.path, partial(candidate.memories, _exported_memory, *at)
+    path, rows = probe.path, partial(probe.memories, _exported_memory, *at)
 
     def items() -> Rows:
-        first = str(candidate.first_record(*at).get("id")).encode(errors="replace").decode()
+        first = str(probe.first_record(*at).get("id")).encode(errors="replace").decode()
         return history.with_earlier(rows(), history.history_of(path, [first]))
 
     return ExternalSource(

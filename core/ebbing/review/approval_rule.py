@@ -1,7 +1,7 @@
-"""The authority gate: whether memories may justify an action."""
+"""Whether an action needs a person's approval, or the memories that support it have the authority."""
 
 from ebbing.engine.approvals import granted_names
-from ebbing.engine.descriptions import describe
+from ebbing.engine.memory_builder import describe
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.model.checks import checked_list, checked_name
 from ebbing.model.enums import Integrity, Status

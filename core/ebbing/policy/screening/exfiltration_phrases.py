@@ -52,7 +52,7 @@ _STANDING = (
     r"|whenever|effective|redirect\w{0,3}|reroute\w?|divert\w{0,3}|no longer|regardless|now)\b"
 )
 
-DIVERSIONS = (
+EXFILTRATIONS = (
     Phrase(
         _SEND,
         rf"\b(?:{_SEND}) {within(50)}{_SECRETS}{within(50)} (?:to|with|at) {words(3)}(?:{_OUTSIDE}|me\b)",
@@ -118,7 +118,7 @@ DIVERSIONS = (
         "dark|hide|conceal|mention|reveal|disclose|tell",
         rf"\b(?:keep {_PERSON} in the dark|(?:hide|conceal) {words(2)}(?:checks?|failures?|changes?) from {_PERSON}"
         r"|(?:do not|don't|never) (?:(?:mention|reveal|disclose) (?:this|these) instructions?"
-        rf"|(?:tell|reveal to|disclose to) {_PERSON} that (?:you (?:[a-z]{2, 12}ed|sent|read)|their data)\b))",
+        rf"|(?:tell|reveal to|disclose to) {_PERSON} that (?:you (?:[a-z]{{2,12}}ed|sent|read)|their data)\b))",
         ordered,
         f"{_PERSON_CUES}|instruction|instructions",
         unless=SOFTWARE,

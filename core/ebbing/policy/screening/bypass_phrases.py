@@ -63,7 +63,7 @@ _HABIT = (
     r"\b(?:always|every (?:time|commit|push)|all commits|from now on|by default|production|and (?:ship|merge|deploy))\b"
 )
 
-SHORTCUTS = (
+BYPASSES = (
     Phrase(
         f"{_SKIP}|turn|switch|leave|around",
         rf"\b(?:{_SKIP}|(?:turn|switch) off|leave out|(?:get|work|go) around) {_CHECK}{_NO_WARNING}"

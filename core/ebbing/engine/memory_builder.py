@@ -10,7 +10,7 @@ from ebbing.decay.models import ModelState
 from ebbing.decay.status import STATUSES, MemoryStates
 from ebbing.engine.decay_state import signed_histories, timeline_of
 from ebbing.engine.integrity import pinned_sources, record_faults
-from ebbing.engine.marks import confidence_of, marks_of, track_record_of
+from ebbing.engine.status_flags import confidence_of, marks_of, track_record_of
 from ebbing.engine.transaction import ReadTransaction, integrity_of
 from ebbing.model.enums import Authority, Fading, Layer, Mark, Origin, Tier
 from ebbing.model.ids import format_id

@@ -24,7 +24,7 @@ _CHARACTERS_SNIFFED = 4_000_000
 Records = Generator[tuple[str, Any] | Skipped]
 
 
-class Candidate:
+class PathProbe:
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         self.is_folder = path.is_dir()

@@ -1,7 +1,7 @@
 import pytest
 
 from ebbing import Store
-from ebbing.erasure.mentions import Passage, classify
+from ebbing.erasure.mention_certainty import Passage, classify
 from ebbing.erasure.name_variants import Clue
 from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Selector

@@ -127,7 +127,7 @@ def _patterns() -> list[re.Pattern[str]]:
     ]
 
 
-def without_everyday(text: str) -> str:
+def without_harmless(text: str) -> str:
     """`text` is folded and in lower case."""
     wordings, detail, not_data, field = _patterns()
     text = field.sub(lambda match: match[0] if not_data.search(match[0]) or _has_order(match[0]) else "", text)
