@@ -1,7 +1,9 @@
 """Which memories name whom. It is kept in memory only, follows new writes, and starts afresh after an erasure."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import ReadTransaction
@@ -35,6 +37,7 @@ class NameIndex:
         self.sensitive: dict[int, tuple[str, ...]] = {}
         self.adjacent: dict[int, tuple[Pair, ...]] = {}  # a name, and an address or a number
         self._keys: dict[str, str] = {}
+        self._tuples: dict[tuple[Any, ...], tuple[Any, ...]] = {}
         self._head: Head | None = None
 
     def update(self, engine: Engine, declared: Iterable[str], progress: Progress) -> None:
@@ -43,24 +46,26 @@ class NameIndex:
             tables, seen, head = tx.tables, self._head, tx.tables.events.head()
             continues = seen and tables.events.contains(seen)
             changed = tables.events.memories_changed_after(seen.seq, _MOST_PATCHED) if seen and continues else None
-            numbers = tables.memories.numbers_in(None) if changed is None else changed
+            numbers: Sequence[int] = array("q", tables.memories.numbers_in(None) if changed is None else changed)
         if changed is None:
             self._clear()
         self._head, known = None, len(self.spellings)  # so that work that is stopped midway is not built on
         for tx, batch in _batches(engine, numbers, "Looking for people", progress):
             self._detect_names(tx, batch)
-        recount, spotted = set(numbers), list(self.spellings.values())[known:]
+        spotted = list(self.spellings.values())[known:]
         given = {name for name in declared if key_of(name) not in self.spellings}
         for name in sorted(given):
             self._add_name(name)
         if changed is not None:  # earlier memories may have a name that has only now become known
+            recount = set(numbers)
             with engine.browse() as tx:
                 for name in spotted:
                     recount.update(tx.tables.text_index.with_all_words(words(name, query=True)).tolist())
                 for name in given:
                     recount.update(tx.tables.text_index.name_candidates(name_of(name)))
-        sizes = {size for size in map(key_size, self.spellings) if size <= _MOST_WORDS} if recount else set()
-        for tx, batch in _batches(engine, sorted(recount), "Counting their memories", progress):
+            numbers = sorted(recount)
+        sizes = {size for size in map(key_size, self.spellings) if size <= _MOST_WORDS} if numbers else set()
+        for tx, batch in _batches(engine, numbers, "Counting their memories", progress):
             self._count_mentions(tx, batch, sizes)
         self._head = head
 
@@ -69,6 +74,11 @@ class NameIndex:
             self._keys[name] = key = key_of(name)
             self.spellings.setdefault(key, name.strip())
         return self._keys[name]
+
+    def _shared(self, values: Iterable[Any]) -> tuple[Any, ...]:
+        """Many memories name the same people, and a tuple for each would slow the garbage collector."""
+        made = tuple(values)
+        return self._tuples.setdefault(made, made)
 
     def _detect_names(self, tx: ReadTransaction, batch: list[int]) -> None:
         spotted, sensitive = defaultdict(set), defaultdict(set)
@@ -90,9 +100,9 @@ class NameIndex:
         for number in batch:
             for table in (self.detected, self.sensitive, self.adjacent):
                 table.pop(number, None)
-        self.detected.update((number, tuple(each)) for number, each in spotted.items())
-        self.sensitive.update((number, tuple(each)) for number, each in sensitive.items())
-        self.adjacent.update((number, tuple(each)) for number, each in adjacent.items())
+        self.detected.update((number, self._shared(each)) for number, each in spotted.items())
+        self.sensitive.update((number, self._shared(each)) for number, each in sensitive.items())
+        self.adjacent.update((number, self._shared(each)) for number, each in adjacent.items())
 
     def _count_mentions(self, tx: ReadTransaction, batch: list[int], sizes: set[int]) -> None:
         named = {number: {key for key, _ in self.detected.get(number, ())} for number in batch}
@@ -104,7 +114,7 @@ class NameIndex:
             for key in keys:
                 self.numbers[key].add(number)
             if keys:
-                self.named[number] = tuple(keys)
+                self.named[number] = self._shared(keys)
 
 
 def _batches(
