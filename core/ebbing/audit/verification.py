@@ -7,8 +7,8 @@ from threading import Lock
 
 from ebbing.audit import chains, rows
 from ebbing.audit.report import AnchorState, Problem, Verification
-from ebbing.engine.engine import Engine, extends
-from ebbing.engine.rollback_detection import older_copy_note, rollback_fault
+from ebbing.engine.engine import Engine
+from ebbing.engine.rollback_detection import extends, older_copy_note, rollback_fault
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.display import counted, memories_counted
 from ebbing.model.enums import Integrity

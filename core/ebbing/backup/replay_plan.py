@@ -9,11 +9,12 @@ from enum import StrEnum
 from pathlib import Path
 
 from ebbing.backup.backups import other_files
-from ebbing.engine.engine import Engine, extends
+from ebbing.engine.engine import Engine
 from ebbing.engine.hold_coverage import covered_ids
 from ebbing.engine.integrity import intact
 from ebbing.engine.known_paths import known_locations
 from ebbing.engine.ledger_sync import entries_of, files_of, number_of, token_of
+from ebbing.engine.rollback_detection import extends
 from ebbing.engine.status_flags import verdict_on
 from ebbing.engine.transaction import ReadTransaction
 from ebbing.erasure.history import waiting_on_holds

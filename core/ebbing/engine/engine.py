@@ -13,7 +13,7 @@ from ebbing.engine.memory_upgrade import is_upgraded, upgrade_store
 from ebbing.engine.missed_erasures import MissedErasureFilter
 from ebbing.engine.policies import require_policy, signed_policy, stand_in_policy
 from ebbing.engine.recall_cache import RecallCache
-from ebbing.engine.rollback_detection import rollback_fault, warn_if_shorter
+from ebbing.engine.rollback_detection import extends, rollback_fault, warn_if_shorter
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.checks import optional_name
 from ebbing.model.errors import EbbingError, InvalidInputError, KeysUnavailableError, TamperedError
@@ -249,10 +249,6 @@ def store_path(path: str | os.PathLike[str]) -> Path:
         raise InvalidInputError("The store's path must be a string or a Path, without NUL characters.")
     # `Path.expanduser` would raise for a file that merely starts with a tilde.
     return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
-
-
-def extends(tables: Tables, chain: ReviewChain, anchored: list[Heads]) -> bool:
-    return all(tables.events.contains(heads.audit) and chain.contains(heads.review) for heads in anchored)
 
 
 def _read_clock(clock: Clock) -> Moment:

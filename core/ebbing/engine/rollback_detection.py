@@ -1,4 +1,4 @@
-"""Saying that a file is shorter than the store was when this account last saw it, here or at another path."""
+"""Noticing that a file is shorter than the store was when this account last saw it, here or at another path."""
 
 import logging
 from contextlib import suppress
@@ -6,11 +6,17 @@ from pathlib import Path
 
 from ebbing.engine.known_paths import anchor_at, known_locations
 from ebbing.model.errors import EbbingError
-from ebbing.signing.anchor import Anchor
+from ebbing.signing.anchor import Anchor, Heads
 from ebbing.signing.ledger import Ledger
+from ebbing.signing.review_chain import ReviewChain
 from ebbing.storage.database import Database
 from ebbing.storage.sqlite import header
 from ebbing.storage.tables import Tables
+
+
+def extends(tables: Tables, chain: ReviewChain, anchored: list[Heads]) -> bool:
+    """Whether the file still holds all the history that was seen of it."""
+    return all(tables.events.contains(heads.audit) and chain.contains(heads.review) for heads in anchored)
 
 
 def rollback_fault(ledger: Ledger, anchor: Anchor) -> str:

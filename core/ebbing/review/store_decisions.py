@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from ebbing.engine.engine import Engine, extends
+from ebbing.engine.engine import Engine
+from ebbing.engine.rollback_detection import extends
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.model.enums import Action
 from ebbing.model.errors import KeysUnavailableError, OutdatedError

@@ -69,17 +69,17 @@ def _written_time(text: str, day_first: bool | None) -> datetime:
     numbers = re.findall(r"\d+", day_text := _CLOCK.sub(" ", words))
     if len(numbers) not in (2, 3):
         raise ValueError
-    from ebbing.external.fields import date_parser  # dateutil is slow to load
+    from ebbing.external.fields import dateutil_adapter  # dateutil is slow to load
 
     if len(numbers) == 3 and (found := _NUMERIC.search(day_text)):
         year, month, day = _numeric_date(found, day_first)
         words = words.replace(found[0], f"{date(year, month, day)} ")
-    elif len(numbers) == 2 and date_parser.names_month(day_text):
+    elif len(numbers) == 2 and dateutil_adapter.names_month(day_text):
         day_digits, year_digits = reversed(numbers) if len(numbers[0]) == 4 else numbers
         year, day = _year(year_digits), int(day_digits)
     else:
         raise ValueError
-    moment = date_parser.parse(words, day_first=len(numbers) == 2)
+    moment = dateutil_adapter.parse(words, day_first=len(numbers) == 2)
     if (moment.year % 100, moment.day) != (year % 100, day):
         raise ValueError
     return moment.replace(year=year)  # dateutil's century moves with the years
