@@ -116,7 +116,7 @@ class TopBar(QFrame):
             self._typed = SearchFilter.parse(self.search.text())
         except InvalidInputError as error:
             set_tone(self.search, "red")
-            self._workspace.warn(str(error))
+            self._workspace.warn(error)
         else:
             set_tone(self.search, "")
             self._workspace.notice.emit("", "")

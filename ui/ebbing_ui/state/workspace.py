@@ -150,8 +150,8 @@ class Workspace(QObject):
         if entry and entry.memory:
             self.show_memory(entry.memory)
 
-    def warn(self, message: str) -> None:
-        self.notice.emit(message, "red")
+    def warn(self, problem: str | EbbingError) -> None:
+        self.notice.emit(str(problem), "red")
 
     def ask(
         self,
@@ -196,7 +196,7 @@ class Workspace(QObject):
             if failed:
                 failed(error)
             else:
-                self.warn(str(error))
+                self.warn(error)
 
         self._slow_change.start()
         self.tasks.change(lambda: operation(self.store, name), done, refused)
