@@ -38,9 +38,9 @@ def scrub_and_search(
         progress("Searching the bytes", 8, STEPS)
         by_memories.result()
     searched = _bytes_searched(engine, fragments)
-    # What another program deleted carelessly can lie where zeroing does not reach.
-    if not searched.passed and all(check.passed and check.name != _REWRITTEN for check in scrubbed):
-        scrubbed = [merged, *_scrub_files(engine, progress, rewrite=True)]
+    # Similar text may have been deleted since the scrub, or by another program, and lie where zeroing does not reach.
+    if not searched.passed and all(check.passed for check in scrubbed):
+        scrubbed = [_merge(engine), *_scrub_files(engine, progress, rewrite=True)]
         searched = _bytes_searched(engine, fragments)
     return scrubbed, [searched]
 

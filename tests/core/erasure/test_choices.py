@@ -5,9 +5,11 @@ import pytest
 from ebbing import EbbingError
 from ebbing.entries.store import EntryStore
 from ebbing.erasure.other_people import other_people_in
+from ebbing.erasure.pipeline import erase
 from ebbing.erasure.planner import plan_erasure
 from ebbing.erasure.selector import Selector
 from ebbing.write.entry import vector_digest
+from ebbing.write.pipeline import drop
 from support.files import contents, files_holding
 
 
@@ -91,8 +93,6 @@ def test_the_preview_points_out_other_people_and_suggests_aliases(engine, agent)
 
 
 def test_what_is_written_while_it_scrubs_is_on_the_receipt(engine, agent, reviewer):
-    from ebbing.erasure.pipeline import erase
-
     agent.remember("Ana has asthma")
 
     def write_midway(step, done, total):
@@ -101,6 +101,20 @@ def test_what_is_written_while_it_scrubs_is_on_the_receipt(engine, agent, review
 
     receipt = erase(engine, "dana", Selector.of(subject="Ana"), progress=write_midway)
     assert receipt.document["withheld"] == [{"count": 1, "why": "Written while the erasure ran. Erase again."}]
+
+
+def test_the_same_words_deleted_after_the_scrub_are_scrubbed_too(engine, agent):
+    note, twins = agent.remember("Xylophonequartz one"), []
+
+    def write_and_delete(step, done, total):
+        if step == "Searching the bytes":
+            twins.append(agent.remember("Xylophonequartz two"))
+            with engine.write() as tx:
+                drop(tx, [tx.record(twins[-1].id, None)])
+
+    assert erase(engine, "dana", Selector.of(id=note.id), progress=write_and_delete).complete
+    assert twins
+    assert not any(b"ylophonequartz" in chunk for chunk in engine.database.scrubber.file_chunks())
 
 
 def test_queries_about_the_person_go_too(store, agent, reviewer, tmp_path):
