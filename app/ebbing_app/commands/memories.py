@@ -41,6 +41,8 @@ def list_command(
         if external := store.external:
             said = (f"Read as the {external.source.title}. Nothing in it is signed.", *external.source.caveats)
             say(" ".join([*said, *external.assumptions]), error=True)
+            if external.warning:
+                say(external.warning, error=True)
 
 
 def _row(memory: Memory) -> tuple[str, ...]:

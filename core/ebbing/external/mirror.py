@@ -11,6 +11,7 @@ from ebbing.engine.creation import create_throwaway
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import UnsignedTransaction, WriteTransaction
 from ebbing.external.source import DEFAULT_SCOPE, Batch, ExternalMemory, ExternalSource, SkippedRows, shown_id
+from ebbing.model.display import counted, upper_first
 from ebbing.model.enums import Action, Tier
 from ebbing.model.errors import InvalidInputError, StoreFileError
 from ebbing.model.memory import IMPORTANCE_ASSUMED, TIME_ASSUMED
@@ -28,6 +29,7 @@ _TIERS = {
     "procedure": Tier.PROCEDURAL,
 }
 _MOST_RECALLS = 2**31
+_WARNINGS_SHOWN = 3
 
 
 @dataclass
@@ -38,6 +40,12 @@ class CopyStats:
     without_importance: int = 0
     with_last_use: int = 0
     skipped: SkippedRows = field(default_factory=SkippedRows)
+    warnings: SkippedRows = field(default_factory=SkippedRows)  # rows that were copied without one of their values
+
+    @property
+    def warning(self) -> str:
+        first = " ".join(f"{upper_first(row.where)}: {row.reason}" for row in self.warnings.first[:_WARNINGS_SHOWN])
+        return first and f"{counted(self.warnings.count, 'row has', 'rows have')} an unreadable value. {first}"
 
     @property
     def assumptions(self) -> list[str]:
@@ -139,6 +147,8 @@ class MirrorEngine(Engine):
         self.copied.without_time += row.created is None and row.last_access is None
         self.copied.without_importance += row.importance is None
         self.copied.with_last_use += used
+        if row.warning:
+            self.copied.warnings.add(Skipped(row.where, row.warning))
 
 
 def _policy_for(first_rows: Batch) -> str:

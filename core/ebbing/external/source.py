@@ -62,6 +62,7 @@ class ExternalMemory:
     stated: bool = False  # the importance is a writer's own, and not what a product made of the text
     has_id: bool = False  # its locator is an id of its own, so other text there is a rewording
     item: AdapterItem | None = None
+    warning: str = ""  # names the values that could not be read, which are in `extra`
 
 
 class LeftoverKind(StrEnum):

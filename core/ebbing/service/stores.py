@@ -27,6 +27,7 @@ class ExternalInfo:
     shortfall: str  # why not all of it is shown, if it is not
     assumptions: tuple[str, ...]  # sentences on what the curves assume
     skipped: int  # rows that could not be read
+    warning: str  # names values that could not be read, if any
 
 
 class OpenStore(Store):
@@ -58,7 +59,7 @@ class OpenStore(Store):
         if (store := self._external) is None:
             return None
         assumptions, skipped = tuple(store.copied.assumptions), store.copied.skipped.count
-        return ExternalInfo(store.source, store.is_loading, store.shortfall, assumptions, skipped)
+        return ExternalInfo(store.source, store.is_loading, store.shortfall, assumptions, skipped, store.copied.warning)
 
     @property
     def is_read_only(self) -> bool:

@@ -34,7 +34,7 @@ class ImportReport:
     notes: list[str] = field(default_factory=list)
     updated: int = 0
     expired: int = 0
-    notices: SkippedRows = field(default_factory=SkippedRows)  # rows that came in masked, quarantined or over another
+    notices: SkippedRows = field(default_factory=SkippedRows)  # rows that came in, but not quite as they were
     store: Path | None = None
     examples: dict[str, tuple[str, str]] = field(default_factory=dict)  # by format: an item's scope and first label
 

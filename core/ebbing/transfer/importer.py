@@ -299,6 +299,8 @@ class _Importer:
         report, latest = self._report, record.latest
         report.scopes.add(record.scope)
         report.expired += bool(row.item) and record.expires <= tx.now
+        if row.warning:
+            self._notices.append(Skipped(row.where, f"{row.warning} Memory {format_id(record.id)} does without it."))
         if MASKED in latest.flags:
             report.masked += 1
             found = ", ".join(flag.removesuffix(MASKED) for flag in latest.flags.split() if flag.endswith(MASKED))

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import tracemalloc
+from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, date, datetime
 
@@ -11,6 +12,7 @@ import pytest
 from ebbing import EbbingError
 from ebbing.external.detection import detect
 from ebbing.external.fields import dates_and_numbers
+from ebbing.external.store import ExternalStore
 from ebbing.external.tables.choices import ColumnRole, TableChoices
 from support.external import memories_in, skipped_in, texts_in
 from support.files import sql, sql_script
@@ -169,7 +171,7 @@ def test_what_is_no_date_is_never_made_into_one(spelling):
             "text,created\nA,13/04/2026\nB,04/13/2026\n",
             r"line 2\) has the day first, but '04/13/2026'",
             {"day_first": False},
-            lambda memory: memory.text == "B",
+            lambda memory: memory.created is None and "'13/04/2026' is not a date" in memory.warning,
         ),
         (
             "text;recalls\nA;1.000\n",
@@ -255,12 +257,35 @@ def test_a_column_that_does_not_fit_its_heading_is_kept_and_said(saved):
 
 def test_each_bad_row_is_reported_by_line_and_the_rest_load(saved):
     good = "Café,2026-01-01,0.5\n".encode() * 4
-    bad = b'"open,2026-01-01,1\nA,b,c,d\n,2026-01-01,1\nA,someday,1\nA,2026-01-01,7\n'
+    bad = b'"open,2026-01-01,1\nA,b,c,d\n,2026-01-01,1\n'
     file = saved(b"text,created,importance\n" + bad + good)
-    causes = ["not closed", "4 values", "no text", "'someday' is not a date", "'7' is not from 0 to 1"]
+    causes = ["not closed", "4 values", "no text"]
     skipped = skipped_in(file)
-    assert [cause in skipped[f"line {line}"] for line, cause in enumerate(causes, 2)] == [True] * 5
+    assert [cause in skipped[f"line {line}"] for line, cause in enumerate(causes, 2)] == [True] * 3
     assert texts_in(file) == ["Café"] * 4
+
+
+@pytest.mark.parametrize(
+    ("heading", "good", "bad", "cause"),
+    [
+        ("created", "2026-01-01", "3 junk 2026", "a date"),
+        ("expires", "2099-01-01", "3 marathon 2026", "a date"),
+        ("last_access", "2026-01-01", "someday", "a date"),
+        ("importance", "0.5", "#DIV/0!", "a number"),
+        ("importance", "0.5", "7", "from 0 to 1"),
+        ("recalls", "2", "-1", "a count"),
+    ],
+)
+def test_a_row_with_an_unreadable_value_stays_with_a_warning(saved, engine, heading, good, bad, cause):
+    file = saved(f"text,{heading}\nAna has tea,{bad}\nBo has coffee,{good}\nCy has milk,{good}\n")
+    row, warning = memories_in(file)[0], f"In the column {heading!r}, {bad!r} is not {cause}."
+    assert (row.text, getattr(row, heading), row.extra) == ("Ana has tea", None, {heading: bad})
+    with closing(ExternalStore(detect(file))) as external:
+        assert external.copied.memories == 3
+        assert external.copied.warning == f"1 row has an unreadable value. Line 2: {warning}"
+    report = imported(engine, file)
+    assert (report.added, report.skipped) == (3, [])
+    assert [(notice.where, warning in notice.reason) for notice in report.notices.first] == [("line 2", True)]
 
 
 @pytest.mark.parametrize("place", range(3))

@@ -128,6 +128,14 @@ def test_an_import_names_what_was_masked_and_gives_the_code_to_use(window, qtbot
     )
 
 
+def test_a_row_with_an_unreadable_value_is_shown_under_a_warning(window, arrive, tmp_path):
+    (table := tmp_path / "notes.csv").write_text("text,importance\nLikes tea,#DIV/0!\nCycles to work,0.5\n")
+    window.open_path(table)
+    user = arrive()
+    assert sorted(user.column(user.go("Memories").table)) == ["Cycles to work", "Likes tea"]
+    assert user.page.external_banner.note.text().startswith("1 row has an unreadable value. Line 2:")
+
+
 def test_reading_again_shows_what_changed_and_drops_what_is_gone(window, arrive, tmp_path):
     (table := tmp_path / "notes.csv").write_text("text\nWrite to ana@example.com\n")
     window.open_path(table)

@@ -41,8 +41,9 @@ class ExternalStoreBanner(QFrame):
         if external := self._workspace.store.external:
             if external.is_loading:
                 self._while_loading.start()
-            said = external.shortfall or " ".join([*external.source.caveats, *external.assumptions])
-            self.note.say(said, "amber" if external.shortfall else "muted")
+            warning = external.shortfall or external.warning
+            said = warning or " ".join([*external.source.caveats, *external.assumptions])
+            self.note.say(said, "amber" if warning else "muted")
             self.reload.setText("Stop" if external.is_loading else "Read again")
             self.skipped.setText(f"{counted(external.skipped, 'row')} skipped")
             self.skipped.setVisible(bool(external.skipped))

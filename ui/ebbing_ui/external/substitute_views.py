@@ -90,5 +90,6 @@ class AssumptionsView(UnfilteredView):
         clear_layout(self._sections)
         if external := self.workspace.store.external:
             read = [f"As the {external.source.title} at {external.source.location}.", *external.source.caveats]
+            read += [external.warning] if external.warning else []
             for title, sentences in (("What the curves assume", external.assumptions), ("How it was read", read)):
                 self._sections.addWidget(Card(heading(title), *(paragraph(text, "") for text in sentences)))

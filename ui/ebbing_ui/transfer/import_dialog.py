@@ -90,7 +90,7 @@ def show_report(parent: QWidget, report: ImportReport) -> None:
     parts: list[QWidget] = [paragraph(note) for note in report.notes]
     for title, rows, rest in (
         ("Skipped rows", report.omissions, "Repeat the import with the `ebbing import` command to list the rest."),
-        ("Masked, quarantined or updated rows", report.notices, "The Memories view has the rest."),
+        ("Rows imported with a warning", report.notices, "The Memories view has the rest."),
     ):
         if lines := [one_line(f"{row.where}: {row.reason}", 600) for row in rows.first]:
             parts += _listing(title, "\n".join([*lines, rest] if rows.count > len(lines) else lines))

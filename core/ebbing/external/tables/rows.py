@@ -71,14 +71,15 @@ def _memory(
 ) -> ExternalMemory:
     text = _text(row.get(heading := columns[ColumnRole.TEXT]), heading)
     found: dict[ColumnRole, Any] = {}
-    used = [heading]
+    used, warnings = [heading], []
     for role, heading in columns.items():
         if role is not ColumnRole.TEXT and (cell := row.get(heading)) is not None:
             try:
                 if role not in _MEASURES or not dates_and_numbers.is_blank(cell):
                     found[role] = value(role, heading, cell)
             except InvalidInputError as error:
-                raise InvalidInputError(f"In the column {heading!r}, {error}") from None
+                warnings.append(f"In the column {heading!r}, {error}")
+                continue
             if role not in (ColumnRole.KIND, ColumnRole.ID):
                 used.append(heading)
     # In JSON, a key can first appear after the rows that were looked at.
@@ -113,6 +114,7 @@ def _memory(
         stated=ColumnRole.IMPORTANCE in found,
         has_id=bool(identifier),
         ref={} if identifier is None else {"id": str(identifier)},
+        warning=" ".join(warnings),
     )
 
 
