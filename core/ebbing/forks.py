@@ -1,11 +1,15 @@
 """Letting objects that hold connections, threads or locks prepare for a fork, as gunicorn and Celery make."""
 
+import concurrent.futures.thread  # noqa: F401
+import logging  # noqa: F401
 import os
 import threading
 import time
 from contextlib import AbstractContextManager, ExitStack
 from typing import Protocol
 from weakref import WeakKeyDictionary
+
+import filelock  # noqa: F401
 
 
 class Participant(Protocol):
@@ -55,5 +59,7 @@ def _resume() -> None:
         _lock.release()
 
 
+# The newest hook runs first. Those of the libraries imported above take locks that a transaction may need before it can
+# end, so this one must be newer.
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(before=_prepare, after_in_parent=_resume, after_in_child=_resume)

@@ -60,7 +60,7 @@ def main(path):
     with closing(window):
         settle(page)
         for _, command in list(every_command(window)):
-            if command.name.endswith("…") and command.possible(window):
+            if command.name.endswith("…") and command.enabled(window):
                 follow(lambda command=command: command.run(window))
         for view in VIEWS:
             page.show_view(view.title)

@@ -7,7 +7,7 @@ import pytest
 
 from ebbing import EbbingError, Store
 from support.embedders import WordEmbedder
-from support.processes import PATIENCE_SECONDS, eventually
+from support.processes import PATIENCE_SECONDS, eventually, python
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
@@ -134,3 +134,32 @@ def test_embedding_goes_on_in_both_processes(path):
         assert ended_well(forked(work))
         work()
         assert store.embedding_status().embedded == 2
+
+
+FORK_DURING_A_TRANSACTION = """
+import ebbing.forks  # before any library that has a hook of its own
+import logging, os, sys, threading, time
+from concurrent.futures import ThreadPoolExecutor
+from filelock import FileLock
+from ebbing import Store
+
+store, inside = Store.open(sys.argv[1]), threading.Event()
+
+def work():
+    with store._engine.write():
+        inside.set()
+        time.sleep(0.2)
+        with FileLock(sys.argv[1] + ".lock"), ThreadPoolExecutor(1) as pool:
+            pool.submit(logging.getLogger, "late")
+
+threading.Thread(target=work).start()
+inside.wait()
+if not os.fork():
+    print(store.agent("acme").remember("From the child").text, flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+def test_a_fork_lets_a_transaction_end_before_libraries_take_their_locks(path):
+    assert python("-c", FORK_DURING_A_TRANSACTION, path).stdout == "From the child\n"
