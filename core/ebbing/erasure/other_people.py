@@ -14,6 +14,7 @@ from functools import cache
 from typing import Any
 
 from ebbing.engine.transaction import ReadTransaction
+from ebbing.erasure.identities import Identities, key_of
 from ebbing.erasure.matcher import MatchReason
 from ebbing.erasure.plan import ErasurePlan
 from ebbing.erasure.selector import Selector
@@ -83,7 +84,10 @@ def other_people_in(tx: ReadTransaction, plan: ErasurePlan) -> OtherPeople:
             people.others[record.number] = found
         if plan.why(record.number) in (MatchReason.TAGGED, MatchReason.MENTIONS) and record.number not in plan.spared:
             seen.update(_own_identifiers(selector.person, record))
-    people.possible_aliases.extend(name for name, _ in seen.most_common(_MOST_SUGGESTED))
+    splits = (change for change in Identities(tx).changes if change.other and key_of(change.other) in own)
+    split_off = {key_of(name) for change in splits for name in change.names}
+    likely = [name for name, _ in seen.most_common() if key_of(name) not in split_off]
+    people.possible_aliases.extend(likely[:_MOST_SUGGESTED])
     return people
 
 

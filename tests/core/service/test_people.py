@@ -13,6 +13,7 @@ from ebbing.model.enums import Action
 from ebbing.model.moments import day_of
 from ebbing.privacy import holds, register
 from ebbing.privacy.people.name_detection import NameSource, detect_people
+from ebbing.service.erasure import preview_erasure
 from ebbing.service.people import PeopleDirectory, merge_names, split_names, undo_identity_change
 
 
@@ -129,6 +130,14 @@ def test_a_split_takes_one_name_out_and_is_not_suggested_again(store, agent):
         "tom@example.com": ([], []),
     }
     assert counts(store) == {"Ana Ruiz": 1, "tom@example.com": 1}
+
+
+def test_an_address_that_was_split_off_is_not_offered_as_an_alias(store, agent):
+    agent.remember("Ana Ruiz (tom@example.com) rang")
+    selector = Selector.of(subject="Ana Ruiz")
+    assert preview_erasure(store, selector).other_people.possible_aliases == ["tom@example.com"]
+    split_names(store, "dpo", "Ana Ruiz", ["tom@example.com"])
+    assert preview_erasure(store, selector).other_people.possible_aliases == []
 
 
 def test_a_namesake_keeps_their_memories_when_the_other_is_erased(store, agent, reviewer):

@@ -15,6 +15,7 @@ def test_the_page_names_the_person_keeps_the_wording_and_decides_mentions(store,
     assert user.column(page.table, "What")[0].endswith(": Maria Kowalska")
     user.click(page.read)
     assert "Maria Kowalska was overcharged" in user.dialog.findChild(QPlainTextEdit).toPlainText()
+    assert user.dialog.rect().contains(user.dialog.findChild(QPlainTextEdit).geometry())
     user.click(user.dialog.yes)
     user.click(page.decide)
     user.dialog.findChild(QListWidget).item(0).setCheckState(Qt.CheckState.Checked)

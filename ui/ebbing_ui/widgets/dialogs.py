@@ -50,6 +50,8 @@ class Dialog(QDialog):
         self.ensurePolished()  # the style sheet's padding counts too
         for layout in self.findChildren(QLayout):
             layout.invalidate()
+        needed = min(self.minimumSizeHint().width(), self.screen().availableSize().width())
+        self.setMinimumWidth(max(self.minimumWidth(), needed))  # or a wide part is cut off
         # Qt would size it for its text wrapped at the narrowest width.
         self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
         super().open()
