@@ -179,7 +179,7 @@ class Store:
         clock: Clock | None = None,
         with_copies: bool | None = None,
     ) -> None:
-        """Put the backup at `path`, with later erasures, rejections, revocations and holds replayed on it.
+        """Put the backup at `path`, with later erasures, corrections, rejections, revocations and holds replayed on it.
 
         What was done only in a copy of the store is left out, unless `with_copies` is True.
         """

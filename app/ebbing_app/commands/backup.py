@@ -41,7 +41,7 @@ def backup(store: OpenStore, file: Path) -> None:
 @terminal.reviewer_option
 @terminal.json_option
 def restore(path: Path, file: Path, yes: bool, with_copies: bool | None, reviewer: str, as_json: bool) -> None:
-    """Put the backup FILE in STORE's place, replaying later erasures, rejections, revocations and holds.
+    """Put the backup FILE in STORE's place, replaying later erasures, corrections, rejections, revocations and holds.
 
     If that would erase anything, it only shows a preview unless --yes is given.
     """

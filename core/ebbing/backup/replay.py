@@ -22,7 +22,7 @@ from ebbing.engine.engine import Engine
 from ebbing.engine.hold_coverage import hold_targets
 from ebbing.engine.integrity import intact
 from ebbing.engine.known_paths import known_locations, locate
-from ebbing.engine.ledger_sync import adopt_entries, entries_of, files_of, number_of, token_of
+from ebbing.engine.ledger_sync import adopt_entries, entries_of, files_of, is_rectification, number_of, token_of
 from ebbing.engine.signed_records import stored_requests
 from ebbing.engine.transaction import ReadTransaction, WriteTransaction
 from ebbing.erasure import pipeline
@@ -31,16 +31,20 @@ from ebbing.erasure.receipt import Receipt
 from ebbing.model.checks import checked_list, checked_name
 from ebbing.model.display import counted
 from ebbing.model.enums import Action
-from ebbing.model.errors import EbbingError, InvalidInputError, TamperedError
+from ebbing.model.errors import EbbingError, InvalidInputError, PolicyError, TamperedError
 from ebbing.model.holds import HoldTarget
+from ebbing.model.ids import format_id
 from ebbing.model.progress import Progress, no_progress
 from ebbing.privacy import holds
 from ebbing.review import store_decisions
+from ebbing.review.curation import rectify
 from ebbing.review.verdicts import give_verdict
+from ebbing.signing.digests import commitment
 from ebbing.signing.ledger import Entry, Ledger
 
 _MOST_IDS = 1_000_000
 _REPLAYED = "Replayed from the ledger"
+_KINDS_WITH_INPUT = ("erasure", "rectification")
 _WITH_INPUT = (Action.ERASURE, Action.HELD, Action.RESTRICTED)
 
 
@@ -49,7 +53,7 @@ class OriginalInput(NamedTuple):
 
     number: int | None
     reviewer: str
-    reason: str
+    reason: str  # of a rectification, the corrected wording
     target: HoldTarget | None = None
 
     @property
@@ -64,6 +68,8 @@ _Originals = dict[str, OriginalInput]  # by token
 class ReplayResult:
     receipts: list[Receipt] = field(default_factory=list)
     verdicts: int = 0
+    corrections: int = 0
+    uncorrected: int = 0  # rejected instead
     revocations: int = 0
     orders: int = 0
     reviewers: int = 0
@@ -89,6 +95,8 @@ class ReplayResult:
         redacted = sum(receipt.document["counts"].get("redacted", 0) for receipt in self.receipts)
         counts = (
             (len(self.receipts), erasures_counted(len(self.receipts), erased, redacted)),
+            (self.corrections, counted(self.corrections, "correction")),
+            (self.uncorrected, counted(self.uncorrected, "correction") + " by rejecting the wrong wording"),
             (self.verdicts, counted(self.verdicts, "verdict")),
             (self.revocations, counted(self.revocations, "revocation")),
             (self.orders, counted(self.orders, "change") + " to holds and restrictions"),
@@ -152,6 +160,8 @@ def replay(engine: Engine, reviewer: str, plan: ReplayPlan, originals: _Original
         tx.require_role(Action.COPY_RESTORED)
         # Holds first: what is held now must outlast an erasure that had to leave it.
         _replay_orders(tx, engine.ledger, reviewer, orders, originals, done)
+        for entry in (e for e in plan.entries if e["kind"] == "rectification"):
+            _replay_rectification(tx, reviewer, entry, originals.get(entry["token"]), done)
         _replay_verdicts(tx, reviewer, verdicts, done)
         registered = [request.reference for request in stored_requests(tx)] if erasures else []
     ledger = engine.ledger
@@ -171,7 +181,7 @@ def replay(engine: Engine, reviewer: str, plan: ReplayPlan, originals: _Original
 
 def originals_for(engine: Engine, plan: ReplayPlan, live: Engine | None = None) -> _Originals:
     """Read them from the live store, or failing that from any other file of the store that this account knows."""
-    wanted = {e["token"] for e in plan.entries if e["kind"] == "erasure" or e.get("action") in _WITH_INPUT}
+    wanted = {e["token"] for e in plan.entries if e["kind"] in _KINDS_WITH_INPUT or e.get("action") in _WITH_INPUT}
     found: _Originals = {}
     if live and wanted:
         with suppress(EbbingError), store_decisions.verified_view(live) as tx:
@@ -197,6 +207,12 @@ def _originals_in(tx: ReadTransaction, tokens: set[str]) -> Iterator[tuple[str, 
         if tx.chain.has_signed(note) and not note.reason.endswith(_REPLAYED):
             original = OriginalInput(number_of(made[seq]), note.reviewer, note.reason, hold_targets(tx).get(seq))
             yield token_of(made[seq]), original
+    for decision in (d for d in tx.chain.genuine.values() if is_rectification(d) and token_of(d) in tokens):
+        for record in intact(tx, tx.records([decision.memory_id])):
+            signed = (revision for revision in record.revisions if commitment(record, revision) == decision.commitment)
+            # A redaction leaves one revision in place of all before it.
+            revision = next(signed, record.revisions[0])
+            yield token_of(decision), OriginalInput(None, revision.author, revision.text)
 
 
 def _is_refused(engine: Engine) -> bool:
@@ -262,6 +278,20 @@ def _written_later(tx: ReadTransaction, target: HoldTarget | None, entry: Entry)
         return []
     numbers = tx.tables.memories.numbers_of(holds.matching_ids(tx, holds.selector_of(target)))
     return [r.id for r in tx.tables.memories.each(sorted(numbers.values())) if r.latest.at > entry["at"]]
+
+
+def _replay_rectification(
+    tx: WriteTransaction, reviewer: str, entry: Entry, original: OriginalInput | None, done: ReplayResult
+) -> None:
+    """If no file has the right wording, or this one's policy refuses it, agents must at least not get the wrong one."""
+    for record in intact(tx, tx.records([entry["id"]])):
+        with suppress(InvalidInputError, PolicyError):
+            if original:
+                rectify(tx, reviewer, format_id(record.id), original.reason, entry["token"])
+                done.corrections += 1
+                return
+        give_verdict(tx, Action.REJECTED, reviewer, record, _REPLAYED)
+        done.uncorrected += 1
 
 
 def _replay_verdicts(tx: WriteTransaction, reviewer: str, entries: list[Entry], done: ReplayResult) -> None:

@@ -171,8 +171,8 @@ def plan_replay(
     elif with_copies is False:
         of_copies += (entry for entry in binding if entry["token"] in unsure)
         binding = [entry for entry in binding if entry["token"] not in unsure]
-    last_word = {entry["id"]: entry for entry in binding if entry["kind"] == "verdict"}
-    due = missing_from(tx, [entry for entry in binding if last_word.get(entry.get("id"), entry) is entry])
+    last_word = {(entry["kind"], entry["id"]): entry for entry in binding if "id" in entry}
+    due = missing_from(tx, [e for e in binding if last_word.get((e["kind"], e.get("id")), e) is e])
     with closing(other_files(engine)) as others:
         selectors = _selectors(ledger, tx, due, itertools.chain([live[1]] if live else [], others))
     held = _held_after(tx, due)
@@ -190,7 +190,7 @@ def missing_from(tx: ReadTransaction, entries: list[Entry]) -> list[Entry]:
     chain = tx.chain
     seqs = {token_of(decision): decision.seq for decision in chain.genuine.values()}
     missed = [entry for entry in entries if entry["token"] not in seqs]
-    judged = tx.records(entry["id"] for entry in missed if entry["kind"] == "verdict")
+    judged = tx.records(entry["id"] for entry in missed if "id" in entry)
     records = {record.id: record for record in intact(tx, judged)}
     to_end = {token for token, seq in seqs.items() if seq in chain.holds or seq in chain.restrictions}
     to_end.update(entry["token"] for entry in missed)
@@ -198,6 +198,8 @@ def missing_from(tx: ReadTransaction, entries: list[Entry]) -> list[Entry]:
     def has_effect(entry: Entry) -> bool:
         if entry["kind"] == "verdict":
             return entry["id"] in records and bool(verdict_steps(chain, records[entry["id"]], entry))
+        if entry["kind"] == "rectification":
+            return entry["id"] in records and not (_was_reviewed_since(chain, entry) or chain.is_rejected(entry["id"]))
         if entry["kind"] != "order":
             return bool(entry["kind"] == "erasure")
         if entry["action"] == Action.KEY_ROTATED:
@@ -213,15 +215,20 @@ def verdict_steps(chain: ReviewChain, record: Record, state: Entry) -> list[Acti
 
     A later confirmation or grant was for words that this copy may not have.
     """
-    own = [d.at for d in chain.ever_about(record.id) if d.action not in (Action.DOUBTED, Action.CLEARED)]
-    if own and own[-1] > state["at"]:
-        return []  # this copy has a later word on it
+    if _was_reviewed_since(chain, state):
+        return []
     here = verdict_on(record, chain)
     if state["verdict"] in (Action.REJECTED, Action.RETIRED) and here is not Verdict.REJECTED:
         return [Action(state["verdict"])]  # which also ends its grants
     steps = [Action.REOPENED] if state["verdict"] in (0, Action.REOPENED) and here is Verdict.CONFIRMED else []
     revoked = not state["granted"] and chain.granted_actions(record.id, commitment(record, record.latest))
     return [*steps, Action.REVOKED] if revoked else steps
+
+
+def _was_reviewed_since(chain: ReviewChain, entry: Entry) -> bool:
+    """Whether this file has a later word on the entry's memory."""
+    own = [d.at for d in chain.ever_about(entry["id"]) if d.action not in (Action.DOUBTED, Action.CLEARED)]
+    return bool(own) and own[-1] > entry["at"]
 
 
 def changes_for(ledger: Ledger, tx: ReadTransaction, entries: list[Entry]) -> list[MissingEntry]:
@@ -305,6 +312,8 @@ def _what(entry: Entry) -> str:
         return " ".join(filter(None, ("Erasure", entry.get("reference"), f"by {entry['by']}")))
     if entry["kind"] == "order":
         return action_text(entry["action"])
+    if entry["kind"] == "rectification":
+        return f"Memory {format_id(entry['id'])} corrected"
     done = {Action.REJECTED: "rejected", Action.RETIRED: "retired"}.get(entry["verdict"], "trusted less")
     return f"Memory {format_id(entry['id'])} {done}"
 

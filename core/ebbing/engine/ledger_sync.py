@@ -54,6 +54,10 @@ def first_made(decision: Decision) -> Moment:
     return int(stored_object(decision.detail).get("first_made", decision.at))
 
 
+def is_rectification(decision: Decision) -> bool:
+    return decision.action == Action.REVISED and "rectifies" in stored_object(decision.detail)
+
+
 def made_in(location: Location) -> Entry:
     return {"file": location.id, "copy": location.is_copy}
 
@@ -116,6 +120,8 @@ def entries_for(chain: ReviewChain, decided: Iterable[Decision]) -> list[Entry]:
     for decision in decided:
         if decision.memory_id:
             latest[decision.memory_id] = decision
+            if is_rectification(decision) and "replays" not in stored_object(decision.detail):
+                entries.append({**_entry("rectification", decision), "id": decision.memory_id})
         elif decision.action in _ABOUT_THE_STORE and "replays" not in (said := stored_object(decision.detail)):
             if decision.action == Action.ENROLLED:
                 said = {name: said[name] for name in ("key", "roles")}

@@ -39,6 +39,16 @@ def revise(tx: WriteTransaction, reviewer: str, memory_id: str, text: str, seen:
     return _revised(tx, reviewer, record, updates.reworded(tx, record, text))
 
 
+def rectify(tx: WriteTransaction, reviewer: str, memory_id: str, text: str, replays: str = "") -> None:
+    """A revision that a privacy request asked for. The ledger notes it, so that no restore takes it back."""
+    record = verified_record(tx, memory_id)
+    revised = updates.add_revision(tx, record, Writer(REVIEWER, reviewer), updates.reworded(tx, record, text))
+    detail = {"rectifies": True, **({"replays": replays} if replays else {})}
+    tx.decide(Action.REVISED, reviewer, record=revised or record, detail=detail)
+    if revised:
+        propagate_change(tx, revised)
+
+
 def repin(tx: WriteTransaction, reviewer: str, memory_id: str, relation: str | None, seen: str | None) -> Record:
     """Pin it to its sources as they are now, perhaps as another relation, and confirm that."""
     record = record_as_seen(tx, memory_id, seen)

@@ -293,7 +293,7 @@ def _restrict(engine: Engine, reviewer: str, request: Request, selector: Selecto
 
 def _correct(tx: WriteTransaction, reviewer: str, memory_id: str, wording: str, reference: str) -> None:
     if wording:
-        curation.revise(tx, reviewer, memory_id, wording, None)
+        curation.rectify(tx, reviewer, memory_id, wording)
     else:
         verdicts.reject(tx, reviewer, memory_id, f"Untrue, according to request {reference}")
 

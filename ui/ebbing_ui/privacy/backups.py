@@ -22,8 +22,8 @@ from ebbing_ui.widgets.table_model import Cell, Column
 
 _KINDS = "Ebbing stores (*.ebbing);;All files (*)"
 _RESTORING = (
-    "The store goes back to this backup. Later erasures, rejections, revocations and holds are replayed on it, and "
-    "the register stays as it is. What the store holds now is kept beside it, as another backup."
+    "The store goes back to this backup. Later erasures, corrections, rejections, revocations and holds are replayed "
+    "on it, and the register stays as it is. What the store holds now is kept beside it, as another backup."
 )
 _SCRUBBING = "What has been erased since it was made is erased from it too, permanently. It stays a usable backup."
 
