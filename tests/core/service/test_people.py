@@ -135,9 +135,9 @@ def test_a_split_takes_one_name_out_and_is_not_suggested_again(store, agent):
 def test_an_address_that_was_split_off_is_not_offered_as_an_alias(store, agent):
     agent.remember("Ana Ruiz (tom@example.com) rang")
     selector = Selector.of(subject="Ana Ruiz")
-    assert preview_erasure(store, selector).other_people.possible_aliases == ["tom@example.com"]
+    assert preview_erasure(store, selector)[0].other_people.possible_aliases == ["tom@example.com"]
     split_names(store, "dpo", "Ana Ruiz", ["tom@example.com"])
-    assert preview_erasure(store, selector).other_people.possible_aliases == []
+    assert preview_erasure(store, selector)[0].other_people.possible_aliases == []
 
 
 def test_a_namesake_keeps_their_memories_when_the_other_is_erased(store, agent, reviewer):
