@@ -193,7 +193,9 @@ def _finish(scene, engine, promises):
         assert bring_up_to_date(engine, "dana").proved
         with engine.read() as tx:
             assert (unfinished_erasures(tx), len(erasures_lacking(engine.ledger, engine.database).binding)) == ([], 0)
-            assert "unsearched" not in [receipt.document["status"] for receipt in issued_receipts(tx)]
+            statuses = [receipt.document["status"] for receipt in issued_receipts(tx)]
+        # The text to search for waits in the account's folder. Without that, the receipt must not claim a search.
+        assert statuses.count("unsearched") <= promises.count(["home lost"])
         left = {memory.id for memory in store.memories()}
         gone += [person for person in erasing if left.isdisjoint(scene.about(person))]
     if ["sweeping"] in promises:

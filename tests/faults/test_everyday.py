@@ -131,7 +131,7 @@ def lost_home(scene, work, point):
     os.environ.update(EBBING_KEYS_FILE=str(scene.folder / "keys.json"), EBBING_PASSPHRASE=PASSPHRASE)
     _, promises = in_a_child(scene, work, after_calls=point)
     shutil.rmtree(scene.home, ignore_errors=True)
-    return "went on", promises
+    return "went on", [*promises, ["home lost"]]
 
 
 @pytest.mark.parametrize(
