@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Never
 
-from ebbing.decay.importance import IMPLIES_KEEP_FROM
+from ebbing.decay.importance import IMPLIES_KEEP_FROM, UNIMPORTANT_UNDER
 from ebbing.engine.creation import create_throwaway
 from ebbing.engine.engine import Engine
 from ebbing.engine.transaction import UnsignedTransaction, WriteTransaction
@@ -73,14 +73,12 @@ class MirrorEngine(Engine):
 
     _read_transaction = UnsignedTransaction
 
-    def __init__(
-        self, source: ExternalSource, folder: Path, first_rows: Batch, copied: CopyStats, clock: Clock
-    ) -> None:
+    def __init__(self, source: ExternalSource, folder: Path, copied: CopyStats, clock: Clock) -> None:
         self.opened = to_moment(clock())
         self.copied = copied
         self._source = source
         self._last_twin: dict[int, int] = {}
-        vault = create_throwaway(path := folder / "copy.ebbing", self.opened, _policy_for(first_rows))
+        vault = create_throwaway(path := folder / "copy.ebbing", self.opened, _policy())
         super().__init__(open_database(path), vault, folder, clock)
 
     @contextmanager
@@ -135,6 +133,8 @@ class MirrorEngine(Engine):
             replaces=(),
             revisions=(Revision(1, created, self._source.name, draft.text, draft.fields, "", "", ()),),
         )
+        if row.importance is None and record.importance < UNIMPORTANT_UNDER:
+            record = record.with_tally(guessed=1)
         return record.with_tally(superseded_by=id_) if row.superseded else record
 
     def _insert(self, tx: WriteTransaction, row: ExternalMemory, record: Record) -> None:
@@ -151,10 +151,9 @@ class MirrorEngine(Engine):
             self.copied.warnings.add(Skipped(row.where, row.warning))
 
 
-def _policy_for(first_rows: Batch) -> str:
-    """Nothing is called faded on the strength of a guessed importance."""
-    fades = any(isinstance(row, ExternalMemory) and row.importance is not None for row in first_rows)
-    kinds = (f'[kinds.{kind}]\ntier = "{tier}"\nfades = {str(fades).lower()}\n' for kind, tier in _TIERS.items())
+def _policy() -> str:
+    """As in a store of our own, age alone fades nothing, and neither does a guessed importance."""
+    kinds = (f'[kinds.{kind}]\ntier = "{tier}"\nfades = "if_unimportant"\n' for kind, tier in _TIERS.items())
     return "\n".join(['name = "none"\nowner = "nobody"\n[erasure]\nby = "subject"\ntag_required = false\n', *kinds])
 
 

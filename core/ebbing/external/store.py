@@ -96,12 +96,12 @@ class ExternalStore:
         self._release()
 
     def _start(self) -> MirrorEngine:
-        """Makes the copy, under a policy that suits the first rows, and fills it until the timeout."""
+        """Makes the copy, and fills it until the timeout."""
         deadline = time.monotonic() + (math.inf if self._timeout is None else self._timeout)
         folder = self._resources.enter_context(scratch_folder())
         try:
             self._batch = next(self._batches, [])
-            engine = MirrorEngine(self.source, folder, self._batch, self.copied, self._clock)
+            engine = MirrorEngine(self.source, folder, self.copied, self._clock)
             self._resources.callback(engine.close)
         except BaseException:
             self._batches.close()

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime
 import openpyxl
 import pytest
 
-from ebbing import EbbingError
+from ebbing import EbbingError, Store
 from ebbing.external.detection import detect
 from ebbing.external.fields import dates_and_numbers
 from ebbing.external.store import ExternalStore
@@ -286,6 +286,18 @@ def test_a_row_with_an_unreadable_value_stays_with_a_warning(saved, engine, head
     report = imported(engine, file)
     assert (report.added, report.skipped) == (3, [])
     assert [(notice.where, warning in notice.reason) for notice in report.notices.first] == [("line 2", True)]
+
+
+def test_only_a_low_importance_of_its_own_makes_an_old_row_faded(saved):
+    rows = {"Ana has tea": "0.2", "Bo has coffee": "0.75", "Cy has milk": "", "ok thanks": "#DIV/0!", "Di skis": "0.5"}
+    file = saved("text,importance,created\n" + "".join(f"{text},{cell},2020-01-01\n" for text, cell in rows.items()))
+    with closing(ExternalStore(detect(file))) as external:
+        memories = {memory.text: memory for memory in Store(external.engine).memories()}
+    assert memories["ok thanks"].importance < 0.4
+    assert {text: memory.status for text, memory in memories.items()} == {
+        **dict.fromkeys(rows, "active"),
+        "Ana has tea": "faded",
+    }
 
 
 @pytest.mark.parametrize("place", range(3))
