@@ -1,5 +1,6 @@
 """A person's changes to a memory: keeping, weighing, rewording, re-pinning, granting authority, or writing one."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from ebbing.engine.integrity import pinned_sources, verified_record
@@ -42,11 +43,8 @@ def revise(tx: WriteTransaction, reviewer: str, memory_id: str, text: str, seen:
 def rectify(tx: WriteTransaction, reviewer: str, memory_id: str, text: str, replays: str = "") -> None:
     """A revision that a privacy request asked for. The ledger notes it, so that no restore takes it back."""
     record = verified_record(tx, memory_id)
-    revised = updates.add_revision(tx, record, Writer(REVIEWER, reviewer), updates.reworded(tx, record, text))
     detail = {"rectifies": True, **({"replays": replays} if replays else {})}
-    tx.decide(Action.REVISED, reviewer, record=revised or record, detail=detail)
-    if revised:
-        propagate_change(tx, revised)
+    _revised(tx, reviewer, record, updates.reworded(tx, record, text), detail)
 
 
 def repin(tx: WriteTransaction, reviewer: str, memory_id: str, relation: str | None, seen: str | None) -> Record:
@@ -93,10 +91,14 @@ def dismiss_conflict(tx: WriteTransaction, reviewer: str, first_id: str, second_
     return _settled(first, second)
 
 
-def _revised(tx: WriteTransaction, reviewer: str, record: Record, draft: Draft) -> Record:
+def _revised(
+    tx: WriteTransaction, reviewer: str, record: Record, draft: Draft, detail: Mapping[str, object] | None = None
+) -> Record:
+    """A `detail` is signed even if the wording stays, so that a replay knows that it is done."""
     revised = updates.add_revision(tx, record, Writer(REVIEWER, reviewer), draft)
+    if revised or detail:
+        tx.decide(Action.REVISED, reviewer, record=revised or record, detail=detail)
     if revised:
-        tx.decide(Action.REVISED, reviewer, record=revised)
         propagate_change(tx, revised)
     return revised or record
 

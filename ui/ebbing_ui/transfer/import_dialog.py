@@ -96,9 +96,8 @@ def show_report(parent: QWidget, report: ImportReport) -> None:
             parts += _listing(title, "\n".join([*lines, rest] if rows.count > len(lines) else lines))
     if report.code:
         parts += _listing("To use them in your program", report.code)
-    notice = MessageDialog(parent, "Some rows were skipped" if report.skipped else "Imported", report.summary, *parts)
-    notice.setMinimumWidth(640)
-    notice.open()
+    title = "Some rows were skipped" if report.skipped else "Imported"
+    MessageDialog(parent, title, report.summary, *parts, width=640).open()
 
 
 def _listing(title: str, text: str) -> list[QWidget]:
